@@ -1,0 +1,34 @@
+# The one shared library. It keeps CAF and Cap'n Proto to itself, so a program needs only Boost's headers.
+set(TROUPE_LAYERS messages shuffle actors operators dashboard)
+
+set(sources)
+foreach(layer ${TROUPE_LAYERS})
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/*.cpp)
+  list(APPEND sources ${found})
+endforeach()
+
+file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/messages/*.capnp)
+set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR})
+set(CAPNPC_OUTPUT_DIR ${PROJECT_BINARY_DIR}/generated/troupe)
+file(MAKE_DIRECTORY ${CAPNPC_OUTPUT_DIR})
+if(schemas)
+  capnp_generate_cpp(schema_sources schema_headers ${schemas})
+endif()
+
+# What code inside the project needs beyond the public interface.
+add_library(troupe_internal INTERFACE)
+target_include_directories(troupe_internal SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(troupe_internal INTERFACE
+  ${TROUPE_PLAIN_LIBRARIES} Boost::iostreams Boost::json BZip2::BZip2 CapnProto::capnp fmt::fmt
+  OpenSSL::Crypto simdjson::simdjson ZLIB::ZLIB ${CMAKE_DL_LIBS})
+
+add_library(troupe SHARED ${sources} ${schema_sources})
+add_library(Troupe::troupe ALIAS troupe)
+set_target_properties(troupe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)
+target_compile_features(troupe PUBLIC cxx_std_20)
+target_compile_options(troupe PRIVATE -O2 -fno-semantic-interposition -fvisibility-inlines-hidden)
+target_include_directories(troupe PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(troupe PUBLIC Boost::headers Threads::Threads PRIVATE troupe_internal)
+# Functions travel as a build id and an offset.
+target_link_options(troupe PUBLIC LINKER:--build-id PRIVATE LINKER:--as-needed LINKER:--no-undefined)
