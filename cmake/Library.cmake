@@ -14,6 +14,7 @@ file(MAKE_DIRECTORY ${CAPNPC_OUTPUT_DIR})
 if(schemas)
   capnp_generate_cpp(schema_sources schema_headers ${schemas})
 endif()
+add_custom_target(troupe_schemas DEPENDS ${schema_headers})
 
 # What code inside the project needs beyond the public interface.
 add_library(troupe_internal INTERFACE)
@@ -26,7 +27,8 @@ add_library(troupe SHARED ${sources} ${schema_sources})
 add_library(Troupe::troupe ALIAS troupe)
 set_target_properties(troupe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)
 target_compile_features(troupe PUBLIC cxx_std_20)
-target_compile_options(troupe PRIVATE -O2 -fno-semantic-interposition -fvisibility-inlines-hidden)
+target_compile_options(troupe PRIVATE
+  $<$<NOT:$<CONFIG:Debug>>:-O2> -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_include_directories(troupe PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(troupe PUBLIC Boost::headers Threads::Threads PRIVATE troupe_internal)
