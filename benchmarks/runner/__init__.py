@@ -1,0 +1,1 @@
+"""The parts of benchmarks/run. docs/benchmarks.md is its manual."""
