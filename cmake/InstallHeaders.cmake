@@ -1,0 +1,20 @@
+# Installs <troupe/*.hpp> and every header that they reach, which leaves the engine's internals out.
+# It runs at install time, so it sees the includes as they are then.
+function(troupe_install_headers source destination)
+  cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  file(GLOB pending RELATIVE "${source}" "${source}/troupe/*.hpp")
+  set(installed "")
+  while(pending)
+    list(POP_FRONT pending header)
+    list(APPEND installed ${header})
+    cmake_path(GET header PARENT_PATH folder)
+    file(INSTALL "${source}/${header}" DESTINATION "${destination}/${folder}")
+
+    file(STRINGS "${source}/${header}" includes REGEX "^#include <troupe/")
+    list(TRANSFORM includes REPLACE "^#include <([^>]+)>.*" "\\1")
+    list(APPEND pending ${includes})
+    list(REMOVE_DUPLICATES pending)
+    list(REMOVE_ITEM pending ${installed})
+  endwhile()
+  set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,5 @@
+# Read by find_package(Troupe). Defines Troupe::troupe.
+include(CMakeFindDependencyMacro)
+find_dependency(Boost 1.81)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/TroupeTargets.cmake)
