@@ -19,6 +19,9 @@ add_custom_target(troupe_schemas DEPENDS ${schema_headers})
 # What code inside the project needs beyond the public interface.
 add_library(troupe_internal INTERFACE)
 target_include_directories(troupe_internal SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  target_compile_options(troupe_internal INTERFACE "SHELL:-include \"${CMAKE_CURRENT_LIST_DIR}/kj_comparisons.hpp\"")
+endif()
 target_link_libraries(troupe_internal INTERFACE
   ${TROUPE_PLAIN_LIBRARIES} Boost::iostreams Boost::json BZip2::BZip2 CapnProto::capnp fmt::fmt
   OpenSSL::Crypto simdjson::simdjson ZLIB::ZLIB ${CMAKE_DL_LIBS})

@@ -135,5 +135,7 @@ def measure_all(workload: Workload, options: Options) -> dict[str, Measurement]:
         if engine in options.engines:
             with tempfile.TemporaryDirectory(prefix="scratch-", dir=CACHE) as scratch:
                 row[engine] = MEASURE[engine](workload, options, Path(scratch))
+            if row[engine].seconds <= row[engine].figures.get("undisturbed_seconds", 0) / 2:
+                raise BenchmarkError(f"{engine} finished before its worker was killed; raise --scale")
             print(f"{workload.name} on {engine}: {row[engine].seconds:.3g} s", file=sys.stderr)
     return row

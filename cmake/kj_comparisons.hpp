@@ -1,5 +1,5 @@
-// Included ahead of every file that clang-tidy reads. Under C++20's rewritten comparisons, clang 19 cannot
-// otherwise resolve `"text" == kj::StringPtr` inside Cap'n Proto 0.9's own headers.
+// Included ahead of every internal file that clang or clang-tidy reads. Under the rewritten comparisons of
+// C++20, clang 19 cannot otherwise resolve `"text" == kj::StringPtr` inside Cap'n Proto 0.9.
 #pragma once
 
 #include <kj/string.h>
