@@ -13,7 +13,8 @@ Block Block::copy_of(std::string_view bytes) {
 }
 
 Buffer::Buffer(std::size_t size)
-    : memory_{static_cast<char*>(::operator new(size + kPadding)), [](char* bytes) { ::operator delete(bytes); }},
+    : memory_{static_cast<char*>(::operator new(size + kPadding)),
+              [](char* bytes) { ::operator delete(bytes); }},
       size_{size} {}
 
 std::uint64_t checksum(std::string_view bytes, std::uint64_t seed) {
