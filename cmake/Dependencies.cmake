@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED COMPONENTS iostreams json)
+find_package(Boost 1.81 REQUIRED COMPONENTS iostreams json stacktrace_backtrace)
 find_package(CapnProto CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED)

@@ -23,7 +23,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   target_compile_options(troupe_internal INTERFACE "SHELL:-include \"${CMAKE_CURRENT_LIST_DIR}/kj_comparisons.hpp\"")
 endif()
 target_link_libraries(troupe_internal INTERFACE
-  ${TROUPE_PLAIN_LIBRARIES} Boost::iostreams Boost::json BZip2::BZip2 CapnProto::capnp fmt::fmt
+  ${TROUPE_PLAIN_LIBRARIES} Boost::iostreams Boost::json Boost::stacktrace_backtrace BZip2::BZip2 CapnProto::capnp fmt::fmt
   OpenSSL::Crypto simdjson::simdjson ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 add_library(troupe SHARED ${sources} ${schema_sources})

@@ -9,6 +9,8 @@
 
 namespace troupe::detail {
 
+std::string signal_name(int signal);  // "SIGSEGV"
+
 // Calls `callback` on SIGTERM, in place of ending the process.
 void on_terminate(std::function<void()> callback);
 

@@ -1,0 +1,97 @@
+// How the pool's threads wait for work: CAF's work sharing, except that one idle thread polls for a moment
+// before it sleeps. A reply usually comes within microseconds, and waking a thread costs far more than that.
+// An idle pool uses no CPU, which CAF's work stealing cannot offer.
+#pragma once
+
+#include <caf/policy/work_sharing.hpp>
+
+#include <atomic>
+#include <chrono>
+
+namespace troupe::detail {
+
+class PoolPolicy : public caf::policy::work_sharing {
+ public:
+  struct coordinator_data : work_sharing::coordinator_data {
+    using work_sharing::coordinator_data::coordinator_data;
+
+    // Whether some thread will look at the queue without being woken: it polls, or is waking up. That
+    // thread wakes another if it leaves work behind.
+    bool covered = false;
+    int sleepers = 0;
+    bool wake_pending = false;
+    std::atomic<bool> has_work = false;  // What the polling thread reads, without the lock.
+  };
+
+  template <class Coordinator>
+  void central_enqueue(Coordinator* self, caf::resumable* job) {
+    coordinator_data& pool = d(self);
+    std::unique_lock lock{pool.lock};
+    pool.queue.push_back(job);
+    cover_queue(pool, lock);
+  }
+
+  template <class Worker>
+  void external_enqueue(Worker* self, caf::resumable* job) {
+    central_enqueue(self->parent(), job);
+  }
+
+  template <class Worker>
+  void internal_enqueue(Worker* self, caf::resumable* job) {
+    central_enqueue(self->parent(), job);
+  }
+
+  template <class Worker>
+  void resume_job_later(Worker* self, caf::resumable* job) {
+    central_enqueue(self->parent(), job);
+  }
+
+  template <class Worker>
+  caf::resumable* dequeue(Worker* self) {
+    coordinator_data& pool = d(self->parent());
+    std::unique_lock lock{pool.lock};
+    while (pool.queue.empty()) {
+      if (!pool.covered) poll(pool, lock);
+      if (pool.queue.empty()) sleep(pool, lock);
+    }
+    caf::resumable* job = pool.queue.front();
+    pool.queue.pop_front();
+    cover_queue(pool, lock);
+    return job;
+  }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  static constexpr std::chrono::microseconds kPollTime{20};
+
+  // Unlocks, having made sure that any queued job will be seen.
+  static void cover_queue(coordinator_data& pool, Lock& lock) {
+    const bool wake = !pool.queue.empty() && !pool.covered && pool.sleepers > 0;
+    if (wake) pool.covered = pool.wake_pending = true;
+    pool.has_work.store(!pool.queue.empty(), std::memory_order_relaxed);
+    lock.unlock();
+    if (wake) pool.cv.notify_one();
+  }
+
+  static void poll(coordinator_data& pool, Lock& lock) {
+    pool.covered = true;
+    lock.unlock();
+    const auto deadline = std::chrono::steady_clock::now() + kPollTime;
+    while (!(pool.has_work.load(std::memory_order_relaxed) && lock.try_lock())) {
+      if (std::chrono::steady_clock::now() < deadline) continue;
+      lock.lock();
+      break;
+    }
+    pool.covered = false;
+  }
+
+  static void sleep(coordinator_data& pool, Lock& lock) {
+    ++pool.sleepers;
+    pool.cv.wait(lock, [&] { return pool.wake_pending; });
+    --pool.sleepers;
+    pool.covered = pool.wake_pending = false;
+  }
+};
+
+}  // namespace troupe::detail
