@@ -1,10 +1,9 @@
 #include <troupe/actors/caf/actor_pool.hpp>
 #include <troupe/actors/caf/pool_policy.hpp>
+#include <troupe/actors/caf/system.hpp>
 #include <troupe/messages/error.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/scheduler/coordinator.hpp>
 #include <caf/send.hpp>
@@ -133,7 +132,6 @@ class Alarm final : public caf::event_based_actor {
 struct PoolConfig : caf::actor_system_config {
   explicit PoolConfig(int threads) {
     set("scheduler.max-threads", threads);
-    set("logger.verbosity", caf::atom("quiet"));
     module_factories.emplace_back(
         [](caf::actor_system& system) { return new caf::scheduler::coordinator<PoolPolicy>{system}; });
   }
@@ -178,8 +176,8 @@ class ActorPool::State {
   const OnFailure on_failure;
   Users users;
   PoolConfig config;
-  std::optional<caf::actor_system> system{std::in_place, config};
-  const void* const identity = &*system;
+  std::optional<System> system{std::in_place, config};
+  const void* const identity = &system->get();
   caf::actor alarm;
 
   std::mutex mutex;
@@ -189,7 +187,7 @@ class ActorPool::State {
 
 ActorPool::ActorPool(int threads, OnFailure on_failure)
     : state_{std::make_unique<State>(threads, std::move(on_failure))} {
-  state_->alarm = state_->system->spawn<Alarm, kSpawnOptions>(this);
+  state_->alarm = state_->system->spawn<Alarm, kSpawnOptions>(nullptr, this);
 }
 
 ActorPool::~ActorPool() {
@@ -200,7 +198,7 @@ ActorPool::~ActorPool() {
 void ActorPool::spawn(const Address& address, std::unique_ptr<Actor> actor) {
   const auto ticket = state_->enter([] {});
   if (!ticket) return;
-  const caf::actor host = state_->system->spawn<Host, kSpawnOptions>(address, &state_->on_failure);
+  const caf::actor host = state_->system->spawn<Host, kSpawnOptions>(nullptr, address, &state_->on_failure);
   Host::of(host).adopt(std::move(actor), state_->users.enter());
   bool added = false;
   const auto open =

@@ -1,4 +1,5 @@
 #include <troupe/actors/caf/gateway.hpp>
+#include <troupe/actors/caf/system.hpp>
 #include <troupe/actors/caf/tls_scribe.hpp>
 #include <troupe/actors/network/sockets.hpp>
 #include <troupe/actors/network/switchboard.hpp>
@@ -6,8 +7,6 @@
 #include <troupe/messages/error.hpp>
 
 #include <sys/socket.h>
-#include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
 #include <caf/io/broker.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/openssl/manager.hpp>
@@ -253,7 +252,6 @@ class Broker final : public caf::io::broker {
 struct NetworkConfig : caf::actor_system_config {
   explicit NetworkConfig(const Config& config) {
     load<caf::io::middleman>();
-    set("logger.verbosity", caf::atom("quiet"));
     set("scheduler.policy", caf::atom("sharing"));
     set("scheduler.max-threads", 1);
     set("scheduler.max-throughput", 256);  // Errands in a row, before the sockets get a turn.
@@ -277,14 +275,13 @@ class Gateway::State {
 
   Premises premises;
   NetworkConfig config;
-  std::optional<caf::actor_system> system{std::in_place, config};
+  std::optional<System> system{std::in_place, config};
 };
 
 Gateway::Gateway(const Config& config, PeerEvents events) : state_{std::make_unique<State>(config)} {
-  caf::actor_system& system = *state_->system;
-  caf::actor_config on_multiplexer{&system.middleman().backend()};
+  auto* multiplexer = &state_->system->get().middleman().backend();
   state_->premises.inbox->exchange(
-      system.spawn_class<Broker, caf::no_spawn_options>(on_multiplexer, config, events, &state_->premises));
+      state_->system->spawn<Broker, caf::no_spawn_options>(multiplexer, config, events, &state_->premises));
 }
 
 Gateway::~Gateway() { close({}); }
