@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace troupe::detail {
 namespace {
@@ -63,8 +64,6 @@ void check_network(const Config& config) {
         "{} needs credentials: run `troupe keygen DIR` and pass --troupe.credentials=DIR, or pass "
         "--troupe.credentials=none to let anyone who can reach the port run code here",
         joins_over_tcp ? "join" : "listen")};
-  if (!config.credentials.empty() && config.credentials != kNoCredentials)
-    check_credentials(config.credentials);
 }
 
 }  // namespace
@@ -72,6 +71,11 @@ void check_network(const Config& config) {
 Config resolve_settings(Config config) {
   check_limits(config);
   check_network(config);
+  if (uses_tls(config.credentials)) {
+    check_credentials(config.credentials);
+    // They are read again for each connection, perhaps after the program has changed its folder.
+    config.credentials = std::filesystem::absolute(config.credentials);
+  }
   if (config.threads == 0)
     config.threads = std::clamp(usable_cores() / std::max(config.workers, 1), 1, kMaxThreads);
   const std::size_t ram = usable_memory();

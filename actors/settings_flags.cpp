@@ -11,6 +11,7 @@
 #include <charconv>
 #include <cmath>
 #include <span>
+#include <utility>
 
 namespace troupe::detail {
 namespace {
@@ -153,7 +154,7 @@ std::vector<std::string> take_flags(int& argc, char** argv) {
 }
 
 void apply_flags(const std::vector<std::string>& flags, const std::vector<Setting>& settings) {
-  CLI::App parser{"Troupe's settings. Each is also a variable: TROUPE_SPILL_DIR for --troupe.spill-dir."};
+  CLI::App parser{"Troupe's settings. Give each as --troupe.spill-dir=DIR, or as TROUPE_SPILL_DIR=DIR."};
   parser.set_help_flag("--troupe.help", "list these settings");
   parser.get_formatter()->column_width(36);
   for (const Setting& setting : settings) {
@@ -178,17 +179,36 @@ void apply_flags(const std::vector<std::string>& flags, const std::vector<Settin
   }
 }
 
-}  // namespace
-
-Config read_settings(int& argc, char** argv, Config base) {
-  const std::vector<Setting> settings = describe(base);
+void apply_variables(const std::vector<Setting>& settings) {
   for (const Setting& setting : settings) {
     const std::string variable = setting.variable();
     const char* text = std::getenv(variable.c_str());
     if (text != nullptr && *text != '\0') assign(setting, variable, text);
   }
+}
+
+// Driver and workers are one program, often in one environment. So a layer of settings that gives the
+// process one of those roles overrides the other role in the layers beneath.
+void apply_layer(Config& config, const std::function<void()>& apply) {
+  const std::string join = std::exchange(config.join, {});
+  const std::string listen = std::exchange(config.listen, {});
+  const int workers = config.workers;
+  apply();
+  if (config.join.empty() && config.listen.empty()) {
+    config.join = join;
+    config.listen = listen;
+  } else if (!config.join.empty() && config.workers == workers) {
+    config.workers = 0;
+  }
+}
+
+}  // namespace
+
+Config read_settings(int& argc, char** argv, Config base) {
+  const std::vector<Setting> settings = describe(base);
+  apply_layer(base, [&] { apply_variables(settings); });
   if (const std::vector<std::string> flags = take_flags(argc, argv); !flags.empty())
-    apply_flags(flags, settings);
+    apply_layer(base, [&] { apply_flags(flags, settings); });
   return base;
 }
 

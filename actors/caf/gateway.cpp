@@ -39,10 +39,6 @@ using Clock = std::chrono::steady_clock;
 // CAF clears this much before every read, so more would slow small messages down.
 constexpr std::size_t kReadBytes = 128 << 10;
 
-bool uses_tls(const Config& config) {
-  return !config.credentials.empty() && config.credentials != kNoCredentials;
-}
-
 // The way to the broker from any thread, also one that outlives it.
 class Inbox {
  public:
@@ -109,7 +105,7 @@ class Broker final : public caf::io::broker {
  public:
   Broker(caf::actor_config& actor_config, const Config& config, const PeerEvents& events, Premises* premises)
       : broker{actor_config},
-        tls_{uses_tls(config)},
+        tls_{uses_tls(config.credentials)},
         joins_locally_{is_unix(config.join)},
         premises_{*premises},
         board_{std::in_place, config, events, std::bind_front(&Broker::dial, this)} {}
@@ -258,7 +254,7 @@ struct NetworkConfig : caf::actor_system_config {
     set("middleman.workers", 0);
     set("middleman.attach-utility-actors", true);
     set("middleman.max-consecutive-reads", 8);
-    if (!uses_tls(config)) return;
+    if (!uses_tls(config.credentials)) return;
     load<caf::openssl::manager>();
     const CredentialFiles files{config.credentials};
     openssl_cafile = files.authority;

@@ -9,6 +9,10 @@ namespace troupe::detail {
 
 inline constexpr std::string_view kNoCredentials = "none";
 
+inline bool uses_tls(std::string_view credentials) {
+  return !credentials.empty() && credentials != kNoCredentials;
+}
+
 struct CredentialFiles {
   explicit CredentialFiles(const std::string& dir)
       : authority{dir + "/ca.pem"}, certificate{dir + "/member.pem"}, key{dir + "/member.key"} {}

@@ -6,6 +6,8 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+// The header-only form can name exported functions alone.
+#define BOOST_STACKTRACE_DYN_LINK
 #include <boost/stacktrace/frame.hpp>
 
 #include <array>
