@@ -3,6 +3,7 @@
 // An idle pool uses no CPU, which CAF's work stealing cannot offer.
 #pragma once
 
+#include <semaphore.h>
 #include <caf/policy/work_sharing.hpp>
 
 #include <atomic>
@@ -13,13 +14,17 @@ namespace troupe::detail {
 class PoolPolicy : public caf::policy::work_sharing {
  public:
   struct coordinator_data : work_sharing::coordinator_data {
-    using work_sharing::coordinator_data::coordinator_data;
+    explicit coordinator_data(caf::scheduler::abstract_coordinator* owner)
+        : work_sharing::coordinator_data{owner} {
+      ::sem_init(&wake_up, 0, 0);
+    }
+    ~coordinator_data() { ::sem_destroy(&wake_up); }
 
     // Whether some thread will look at the queue without being woken: it polls, or is waking up. That
     // thread wakes another if it leaves work behind.
     bool covered = false;
     int sleepers = 0;
-    bool wake_pending = false;
+    sem_t wake_up{};                     // Posted once each time that a sleeper is made to cover the queue.
     std::atomic<bool> has_work = false;  // What the polling thread reads, without the lock.
   };
 
@@ -68,10 +73,10 @@ class PoolPolicy : public caf::policy::work_sharing {
   // Unlocks, having made sure that any queued job will be seen.
   static void cover_queue(coordinator_data& pool, Lock& lock) {
     const bool wake = !pool.queue.empty() && !pool.covered && pool.sleepers > 0;
-    if (wake) pool.covered = pool.wake_pending = true;
+    if (wake) pool.covered = true;
     pool.has_work.store(!pool.queue.empty(), std::memory_order_relaxed);
     lock.unlock();
-    if (wake) pool.cv.notify_one();
+    if (wake) ::sem_post(&pool.wake_up);
   }
 
   static void poll(coordinator_data& pool, Lock& lock) {
@@ -88,9 +93,11 @@ class PoolPolicy : public caf::policy::work_sharing {
 
   static void sleep(coordinator_data& pool, Lock& lock) {
     ++pool.sleepers;
-    pool.cv.wait(lock, [&] { return pool.wake_pending; });
+    lock.unlock();
+    while (::sem_wait(&pool.wake_up) != 0) continue;  // Interrupted by a signal.
+    lock.lock();
     --pool.sleepers;
-    pool.covered = pool.wake_pending = false;
+    pool.covered = false;
   }
 };
 
