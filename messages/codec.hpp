@@ -57,8 +57,9 @@ using DiffersInMemory = std::bool_constant<std::same_as<T, bool> || is_instance<
 
 // A flat type's encoding is its memory, so arrays of it move with one copy, or none.
 template <class T>
-concept Flat = packed_size<T> == sizeof(T) && std::is_trivially_copy_constructible_v<T> &&
-               std::is_trivially_destructible_v<T> && !holds_any<DiffersInMemory, T>();
+concept Flat =
+    packed_size<T> == sizeof(T) && std::is_trivially_copy_constructible_v<T> &&
+    std::is_trivially_destructible_v<T> && std::is_standard_layout_v<T> && !holds_any<DiffersInMemory, T>();
 
 template <class C>
 concept FlatSequence = Flat<typename C::value_type> && requires(C values) {

@@ -248,6 +248,9 @@ template <class T>
 using IsOpaque = std::bool_constant<shape_of<T> == Shape::opaque>;
 
 template <class T>
+using IsCustom = std::bool_constant<shape_of<T> == Shape::custom>;
+
+template <class T>
 inline constexpr bool has_float = holds_any<std::is_floating_point, T>();
 
 }  // namespace detail

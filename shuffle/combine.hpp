@@ -1,0 +1,262 @@
+// Combining values by key: the map side's combiner, and the reducer that carries on its folds.
+//
+// A Fold gives `State create(const V&)`, `add(State&, const V&)` and `merge(State&, State&&)`. For each key,
+// the values of one map partition are folded in input order, starting with one create(), and the partitions'
+// states are merged in partition order. That holds wherever the folding happens.
+#pragma once
+
+#include <troupe/shuffle/key_table.hpp>
+#include <troupe/shuffle/routing.hpp>
+
+namespace troupe::detail {
+
+// States that own heap memory are measured this often, in records.
+template <class State>
+inline constexpr std::size_t fold_stride = std::is_trivially_destructible_v<State> ? kBatchRecords : 16;
+
+// Combines what it can in a bounded table. Keys that find the table full travel raw, and if too few records
+// find their key, it stops looking. Each decision falls at a fixed record, whatever the batches.
+template <class K, class V, class Fold>
+class Combiner {
+ public:
+  using State = typename Fold::State;
+
+  Combiner(Fold& fold, Router<K>& router, RunWriter& writer, PartitionIndex origin)
+      : fold_{fold}, router_{router}, writer_{writer}, origin_{origin} {
+    writer_.set_tag({origin_, false});
+  }
+
+  void add(Batch<std::pair<K, V>> batch) {
+    while (active_ && !batch.empty()) {
+      const auto part = batch.take_front(fold_stride<State> - seen_ % fold_stride<State>);
+      combine(part);
+      seen_ += part.size;
+      if (seen_ % fold_stride<State> == 0 && (outgrown() || unprofitable())) finish();
+    }
+    if (!batch.empty()) router_.write(writer_, batch);
+  }
+
+  // Writes out the states. Whatever follows travels raw.
+  [[gnu::noinline]] void finish() {
+    if (!std::exchange(active_, false)) return;
+    writer_.set_tag({origin_, true});
+    for (KeyId first = 0; first < states_.size(); first += kBatchRecords) {
+      router_.write(
+          writer_, std::min(kBatchRecords, states_.size() - first),
+          [&](std::size_t i) {
+            return std::pair<const K&, const State&>{table_.key(first + i), states_[first + i]};
+          },
+          [&](std::size_t i) { return table_.hash(first + i); });
+    }
+    writer_.set_tag({origin_, false});
+    table_ = KeyTable<K>{};
+    states_ = Records<State>{};
+  }
+
+ private:
+  static constexpr std::size_t kWindow = 32 * kBatchRecords;
+
+  void combine(Batch<std::pair<K, V>> part) {
+    Matches& matches = *matches_;
+    const std::size_t keys_before = table_.size();
+    table_.look_up(Keys<K>{part}, matches, kTableBytes);
+    misses_ += matches.absent_count + table_.size() - keys_before;
+    if (matches.absent_count == 0) {
+      for (std::size_t i = 0; i < part.size; ++i) fold(matches.ids[i], part[i].second);
+      return;
+    }
+    matches.separate(part.size);
+    for (std::size_t i = 0; i < matches.found_count; ++i)
+      fold(matches.ids[matches.found[i]], part[matches.found[i]].second);
+    router_.write(
+        writer_, matches.absent_count, [&](std::size_t i) -> const auto& { return part[matches.absent[i]]; },
+        [&](std::size_t i) { return matches.hashes[matches.absent[i]]; });
+  }
+
+  void fold(KeyId id, const V& value) {
+    const bool is_new = id == states_.size();
+    if (is_new) {
+      states_.emplace(fold_.create(value));
+    } else {
+      fold_.add(states_[id], value);
+    }
+    if constexpr (!std::is_trivially_destructible_v<State>)
+      growth_ += is_new ? heap_bytes(states_[id]) : footprint(value);
+  }
+
+  // States may grow with their input. Walking them all is put off until they could have grown by much.
+  bool outgrown() {
+    if (growth_ < kTableBytes / 2) return false;
+    growth_ = 0;
+    std::size_t bytes = 0;
+    for (const State& state : states_) bytes += heap_bytes(state);
+    return bytes > kTableBytes / 2;
+  }
+
+  // In the first window most keys are new even when there are few, so it needs stronger evidence.
+  bool unprofitable() {
+    if (seen_ % kWindow != 0) return false;
+    return std::exchange(misses_, 0) * 100 > kWindow * (seen_ == kWindow ? 90 : 55);
+  }
+
+  Fold& fold_;
+  Router<K>& router_;
+  RunWriter& writer_;
+  PartitionIndex origin_;
+  KeyTable<K> table_{sizeof(State)};
+  Records<State> states_;
+  std::unique_ptr<Matches> matches_ = std::make_unique_for_overwrite<Matches>();
+  bool active_ = true;
+  std::size_t seen_ = 0;
+  std::size_t misses_ = 0;
+  std::size_t growth_ = 0;
+};
+
+// The reduce side: one record for each key, slice by slice, in order of first appearance. Keys that find the
+// table full are set aside in finer slices, and come after the rest of their slice. `C` is State, with views.
+template <class K, class V, class C, class Fold>
+class CombineCursor final : public Cursor<std::pair<K, C>> {
+ public:
+  using State = typename Fold::State;
+
+  CombineCursor(PieceReader pieces, Fold fold, const Workspace& workspace)
+      : fold_{std::move(fold)}, workspace_{workspace} {
+    levels_.push_back(std::move(pieces));
+  }
+
+  Batch<std::pair<K, C>> next(std::size_t /*wanted*/) override {
+    out_.clear();
+    arena_.clear();
+    if (emitted_ == folds_.size() && !fold_next_slice()) return {};
+    const std::size_t end = std::min(folds_.size(), emitted_ + batch_capacity<std::pair<K, C>>);
+    out_.make_room(end - emitted_);
+    {
+      typename Records<std::pair<K, C>>::Appender out{out_};
+      for (std::size_t id = std::exchange(emitted_, end); id < end; ++id) {
+        auto& record = out.add([&] {
+          return std::pair<K, C>{std::move(table_.key(id)), convert<C>(std::move(result_of(folds_[id])))};
+        });
+        keep_views(record.second, arena_);
+      }
+    }
+    return out_.batch();
+  }
+
+ private:
+  // Where merging is exact and is the same as adding, one running state gives the same answer.
+  static constexpr bool kOneState = Fold::kExactlyAssociative;
+
+  struct Partial {
+    State current;  // The fold of one map partition.
+    PartitionIndex origin;
+    std::optional<State> earlier;  // The partitions before it, merged.
+  };
+  using Entry = std::conditional_t<kOneState, State, Partial>;
+
+  State& result_of(Entry& entry) {
+    if constexpr (kOneState) {
+      return entry;
+    } else {
+      if (!entry.earlier) return entry.current;
+      fold_.merge(*entry.earlier, std::move(entry.current));
+      return *entry.earlier;
+    }
+  }
+
+  bool fold_next_slice() {
+    while (!levels_.empty() && levels_.back().peek() == kNoBucket) levels_.pop_back();
+    if (levels_.empty()) return false;
+    table_.clear();
+    folds_.clear();
+    emitted_ = state_bytes_ = 0;
+
+    PieceReader& pieces = levels_.back();
+    for (const Bucket slice = pieces.peek(); pieces.peek() == slice;) {
+      if (pieces.tag().combined) {
+        fold_batch<true>(pieces.read(combined_), pieces.tag());
+      } else {
+        fold_batch<false>(pieces.read(raw_), pieces.tag());
+      }
+    }
+    if (overflow_) {
+      levels_.emplace_back(read_runs(overflow_->finish()), workspace_);
+      overflow_.reset();
+    }
+    return true;
+  }
+
+  template <bool kCombined, class Value>
+  void fold_batch(Batch<std::pair<K, Value>> batch, RunTag tag) {
+    Matches& matches = *matches_;
+    while (!batch.empty()) {
+      const auto part = batch.take_front(fold_stride<State>);
+      table_.look_up(Keys<K>{part}, matches, kTableBytes - std::min(state_bytes_, kTableBytes));
+      for (std::size_t i = 0; i < part.size; ++i) {
+        if (matches.ids[i] != kAbsent) [[likely]]
+          fold_value<kCombined>(matches.ids[i], part[i].second, tag.origin);
+      }
+      if (matches.absent_count != 0) [[unlikely]]
+        set_aside(part, tag);
+    }
+  }
+
+  // A combined value is either flat or freshly decoded, so it may be moved from.
+  template <bool kCombined, class Value>
+  void fold_value(KeyId id, Value& value, PartitionIndex origin) {
+    const auto start = [&]() -> State {
+      if constexpr (kCombined)
+        return std::move(value);
+      else
+        return fold_.create(value);
+    };
+    if (id == folds_.size()) {
+      if constexpr (kOneState)
+        state_bytes_ += heap_bytes(folds_.emplace(start()));
+      else
+        state_bytes_ += heap_bytes(folds_.emplace(Partial{start(), origin, std::nullopt}).current);
+    } else if constexpr (kOneState) {
+      if constexpr (kCombined)
+        fold_.merge(folds_[id], start());
+      else
+        fold_.add(folds_[id], value);
+    } else if (Partial& entry = folds_[id]; entry.origin != origin) {
+      if (entry.earlier) {
+        fold_.merge(*entry.earlier, std::move(entry.current));
+      } else {
+        entry.earlier.emplace(std::move(entry.current));
+      }
+      entry.current = start();
+      entry.origin = origin;
+    } else if constexpr (!kCombined) {  // A partition's state for a key comes before any raw value for it.
+      fold_.add(entry.current, value);
+    }
+  }
+
+  template <class R>
+  [[gnu::noinline]] void set_aside(Batch<R> part, RunTag tag) {
+    Matches& matches = *matches_;
+    matches.separate(part.size);
+    if (!overflow_) overflow_.emplace(workspace_.storage(), kSubSlices);
+    overflow_->set_tag(tag);
+    overflow_->add(
+        matches.absent_count, [&](std::size_t i) -> const R& { return part[matches.absent[i]]; },
+        [&](std::size_t i) { return sub_slice_of(matches.hashes[matches.absent[i]], levels_.size()); });
+  }
+
+  Fold fold_;
+  const Workspace& workspace_;
+  std::vector<PieceReader> levels_;
+  std::optional<RunWriter> overflow_;
+  Records<std::pair<K, V>> raw_;
+  Records<std::pair<K, State>> combined_;
+  std::unique_ptr<Matches> matches_ = std::make_unique_for_overwrite<Matches>();
+
+  KeyTable<K> table_{sizeof(Entry)};
+  Records<Entry> folds_;
+  std::size_t state_bytes_ = 0;
+  std::size_t emitted_ = 0;
+  Records<std::pair<K, C>> out_;
+  Arena arena_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,174 @@
+// Joins two sides, slice by slice. The right is grouped and the left streams past it, so either may have a
+// key larger than memory. Within a part, records come in the left's order, each with its matches in the
+// right's order; the right's unmatched records follow.
+#pragma once
+
+#include <troupe/shuffle/group_table.hpp>
+
+namespace troupe::detail {
+
+// Which records a join gives: pairs that match, and records of either side that have no match.
+struct JoinKind {
+  bool matches = true;
+  bool lone_left = false;
+  bool lone_right = false;
+};
+
+template <bool kOptional, class T>
+using OptionalIf = std::conditional_t<kOptional, std::optional<T>, T>;
+
+template <JoinKind kKind, class K, class V, class W>
+using Joined = std::pair<
+    K, std::conditional_t<kKind.matches,
+                          std::pair<OptionalIf<kKind.lone_right, V>, OptionalIf<kKind.lone_left, W>>, V>>;
+
+template <JoinKind kKind, class K, class V, class W>
+class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
+ public:
+  using Out = Joined<kKind, K, V, W>;
+
+  JoinCursor(SlicesPtr<std::pair<K, V>> left, SlicesPtr<std::pair<K, W>> right, const Workspace& workspace)
+      : parts_{std::move(right), std::move(left), workspace} {}
+
+  // The output's views point into the input, so no side is read further until the output has been used.
+  Batch<Out> next(std::size_t /*wanted*/) override {
+    out_.reset(kCapacity);
+    out_bytes_ = 0;
+    while (out_.empty()) {
+      if (position_ < left_.size) {
+        emit_left();
+      } else if (phase_ == Phase::left) {
+        read_left();
+      } else if (phase_ == Phase::right) {
+        emit_lone_right();
+      } else if (!begin_part()) {
+        break;
+      }
+    }
+    return out_.batch();
+  }
+
+ private:
+  enum class Phase : std::uint8_t { left, right, done };
+  static constexpr std::size_t kCapacity = batch_capacity<Out>;
+  static constexpr bool kIsInner = kKind.matches && !kKind.lone_left && !kKind.lone_right;
+
+  bool full() const { return out_.size() == kCapacity || out_bytes_ >= kBatchBytes; }
+  template <class Key, class... Values>
+  void emit(Key&& key, Values&&... values) {
+    out_bytes_ +=
+        heap_bytes(out_.emplace(std::piecewise_construct, std::forward_as_tuple(std::forward<Key>(key)),
+                                std::forward_as_tuple(std::forward<Values>(values)...)));
+  }
+  // An optional on an outer side is built around the value, even one that is itself an optional.
+  template <bool kOptional, class T>
+  static decltype(auto) present(const T& value) {
+    if constexpr (kOptional)
+      return std::optional<T>{std::in_place, value};
+    else
+      return value;
+  }
+
+  bool begin_part() {
+    if (!parts_.advance()) return false;
+    phase_ = Phase::left;
+    lone_ = 0;
+    if constexpr (kKind.lone_right) matched_.assign(parts_.table().keys().size(), false);
+    return true;
+  }
+
+  void read_left() {
+    left_ = parts_.read_streamed();
+    position_ = 0;
+    if (left_.empty()) {
+      phase_ = Phase::right;
+    } else {
+      parts_.table().keys().look_up(Keys<K>{left_}, parts_.matches(), 0);
+    }
+  }
+
+  void emit_left() {
+    if constexpr (kIsInner && std::is_trivially_destructible_v<Out> && kCapacity == kBatchRecords) {
+      if (!parts_.hot() && parts_.table().keys_are_unique()) return emit_unique_matches();
+    }
+    for (; position_ < left_.size && !full(); ++position_) {
+      auto& left = left_[position_];
+      const KeyId id = parts_.matches().ids[position_];
+      if (id == kAbsent) {
+        if constexpr (!kKind.matches)
+          emit(extract(left.first, left_.owned), extract(left.second, left_.owned));
+        else if constexpr (kKind.lone_left)
+          emit(left.first, present<kKind.lone_right>(left.second), std::nullopt);
+      } else if constexpr (kKind.matches) {
+        if constexpr (kKind.lone_right) matched_[id] = true;
+        const auto emit_match = [&](const W& right) {
+          emit(left.first, present<kKind.lone_right>(left.second), present<kKind.lone_left>(right));
+        };
+        if (!for_each_right(id, emit_match)) return;
+      }
+    }
+  }
+
+  // The commonest join, with no branch on whether a record matches.
+  void emit_unique_matches() {
+    Matches& matches = parts_.matches();
+    matches.separate(left_.size);
+    position_ = left_.size;
+    if (matches.found_count == 0) return;
+    const W* rights = parts_.table().values_of(0).data;
+    const auto* lefts = left_.data;
+    typename Records<Out>::Appender out{out_};
+    for (std::size_t i = 0, count = matches.found_count; i < count; ++i) {
+      const std::size_t at = matches.found[i];
+      out.add([&] { return Out{lefts[at].first, {lefts[at].second, rights[matches.ids[at]]}}; });
+    }
+  }
+
+  void emit_lone_right() {
+    if constexpr (kKind.lone_right) {
+      for (; lone_ < matched_.size(); ++lone_) {
+        const auto emit_alone = [&](const W& right) {
+          emit(parts_.table().keys().key(lone_), std::nullopt, present<kKind.lone_left>(right));
+        };
+        if (!matched_[lone_] && !for_each_right(lone_, emit_alone)) return;
+      }
+    }
+    phase_ = Phase::done;
+  }
+
+  // Goes through a key's right values from where the last call left off. False if it had to stop early.
+  template <class F>
+  bool for_each_right(KeyId id, F fn) {
+    if (!parts_.hot()) [[likely]] {
+      const Batch<W> values = parts_.table().values_of(id);
+      for (; right_position_ < values.size; ++right_position_) {
+        if (full()) return false;
+        fn(values[right_position_]);
+      }
+      right_position_ = 0;
+      return true;
+    }
+    if (!hot_) hot_ = parts_.open_hot();
+    if (hot_rest_.empty()) hot_rest_ = hot_->next(kBatchRecords);
+    if (hot_rest_.empty()) {
+      hot_.reset();
+      return true;
+    }
+    while (!hot_rest_.empty() && !full()) fn(hot_rest_.take_front(1)[0].second);
+    return false;
+  }
+
+  KeyedParts<K, W, V> parts_;
+  Phase phase_ = Phase::done;
+  Batch<std::pair<K, V>> left_;
+  std::size_t position_ = 0;
+  std::size_t right_position_ = 0;
+  CursorPtr<std::pair<K, W>> hot_;
+  Batch<std::pair<K, W>> hot_rest_;
+  std::vector<bool> matched_;
+  KeyId lone_ = 0;
+  Records<Out> out_;
+  std::size_t out_bytes_ = 0;
+};
+
+}  // namespace troupe::detail
