@@ -28,6 +28,8 @@ enum class Role : std::uint8_t {
   copier,
   broadcast_holder,
   accumulator,
+  membership,
+  caller,  // Stands in for a thread that waits for an answer.
 };
 
 struct Address {

@@ -1,0 +1,40 @@
+// Accumulator updates on their way from a task to the driver.
+#pragma once
+
+#include <troupe/messages/block.hpp>
+#include <troupe/messages/ids.hpp>
+
+#include <compare>
+#include <string>
+
+namespace troupe {
+class Reader;
+}
+
+namespace troupe::detail {
+
+// A map output or a cached partition.
+struct BlockName {
+  DataId data = 0;
+  PartitionIndex partition = 0;
+  auto operator<=>(const BlockName&) const = default;
+};
+
+// What one visit has added to one accumulator.
+class Tally {
+ public:
+  virtual ~Tally() = default;
+  virtual Block encode() const = 0;
+};
+
+struct Update {
+  DataId accumulator = 0;
+  BlockName visited;  // The step and partition that made it.
+  BlockName feeds;
+  bool exhausted = false;
+  std::string value;
+};
+
+using ValueDecoder = std::shared_ptr<const void> (*)(Reader&);
+
+}  // namespace troupe::detail

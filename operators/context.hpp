@@ -1,0 +1,73 @@
+// A Context runs jobs. It owns its threads, its actor system, its worker processes and its temporary files.
+// It is thread-safe, and several may live in one process. Handles that outlive it throw when they are used.
+#pragma once
+
+#include <troupe/actors/config.hpp>
+#include <troupe/actors/faults.hpp>
+#include <troupe/operators/sources.hpp>
+
+namespace troupe {
+
+struct WorkerInfo {
+  int id = 0;
+  std::string host;
+  int pid = 0;
+};
+
+// The first line of a program that makes its Context{Config} later. In a worker it serves and never returns.
+// Otherwise it takes the --troupe.* flags out of argv, and they apply to the contexts that follow.
+void serve_if_worker(int& argc, char** argv);
+
+class Context {
+ public:
+  Context() : Context{Config{}} {}
+  explicit Context(Config config);
+  // Reads and removes the --troupe.* flags. A worker serves here and never returns. An Error that nothing
+  // catches then ends the program with one line and status 1.
+  Context(int& argc, char** argv, Config config = {});
+  explicit Context(std::shared_ptr<detail::Engine> engine) : engine_{std::move(engine)} {}
+  Context(Context&&) noexcept = default;
+  Context& operator=(Context&&) = delete;
+  // Cancels the running jobs, and returns within seconds whatever they are doing.
+  ~Context();
+
+  // The values of any range, cut into even stretches.
+  template <std::ranges::input_range Range>
+  auto parallelize(Range&& values, Partitions partitions = {}, Site site = {}) const {
+    return detail::parallelize(engine_, values, partitions, site);
+  }
+  template <class T>
+  auto parallelize(std::initializer_list<T> values, Partitions partitions = {}, Site site = {}) const {
+    return detail::parallelize(engine_, values, partitions, site);
+  }
+
+  // begin, begin + step and so on, up to but not including end.
+  Rdd<std::int64_t> range(std::int64_t begin, std::int64_t end, std::int64_t step = 1,
+                          Partitions partitions = {}, Site site = {}) const {
+    return detail::range(engine_, begin, end, step, partitions, site);
+  }
+
+  // An RDD with no partitions.
+  template <class T>
+  Rdd<T> empty(Site site = {}) const {
+    return detail::make_rdd(engine_, {"empty", site}, {}, detail::fixed_partitions(0),
+                            [](detail::Opening) { return detail::CursorPtr<T>{}; });
+  }
+
+  // Where checkpoint() writes. Every node must see the same folder.
+  void set_checkpoint_dir(const std::string& path) const;
+  int default_parallelism() const;
+  void cancel_all() const;
+  std::vector<WorkerInfo> workers() const;
+  Faults faults() const { return Faults{engine_}; }
+
+  std::string listen_address() const;  // With the real port. Empty without `listen`.
+  std::string ui_url() const;          // With its token. Empty without `ui`.
+  void observe(std::shared_ptr<detail::Observer> observer) const;
+  const std::shared_ptr<detail::Engine>& engine() const { return engine_; }
+
+ private:
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,105 @@
+// How records and states are handed to the user's functions, whichever way those take their arguments.
+#pragma once
+
+#include <troupe/shuffle/batch.hpp>
+
+#include <concepts>
+
+namespace troupe::detail {
+
+// Asking about an rvalue first keeps `[](auto& x) { change(x); }` from being compiled for a const record.
+template <class F, class T>
+concept TakesConst = std::invocable<F&, T&&> && std::invocable<F&, const T&>;
+
+// Calls fn with a record that it may consume.
+template <class F, class T>
+  requires(!std::is_reference_v<T>)
+decltype(auto) call(F& fn, T&& record) {
+  static_assert(std::invocable<F&, T&&> || std::invocable<F&, T&>,
+                "troupe: this function cannot be called with a record of this RDD.");
+  if constexpr (std::invocable<F&, T&&>)
+    return fn(std::forward<T>(record));
+  else
+    return fn(record);
+}
+
+// Calls fn with a record that must stay as it is, or with a copy if fn will not take that.
+template <class F, class T>
+decltype(auto) call(F& fn, const T& record) {
+  if constexpr (std::invocable<F&, T&&>) {
+    if constexpr (std::invocable<F&, const T&>)
+      return fn(record);
+    else
+      return std::decay_t<std::invoke_result_t<F&, T&&>>(fn(T{record}));
+  } else {
+    T copy{record};
+    return std::decay_t<decltype(call(fn, std::move(copy)))>(call(fn, std::move(copy)));
+  }
+}
+
+template <class T>
+struct Unwrapping {
+  using Type = T;
+};
+template <class T>
+  requires std::same_as<std::decay_t<T>, const char*>
+struct Unwrapping<T> {
+  using Type = std::string_view;
+};
+
+// The record type that a function's result gives. A string literal becomes a view.
+template <class T>
+using RecordOf = typename Unwrapping<std::remove_cvref_t<T>>::Type;
+
+template <class F, class T>
+using CallResult = decltype(call(std::declval<F&>(), std::declval<T>()));
+template <class F, class T>
+using ResultOf = RecordOf<CallResult<F, T>>;
+
+// Calls loop(pass), where pass(record) gives an rvalue if the batch's records may be consumed and that is
+// worth anything, and else a const reference.
+template <class T, class Loop>
+void with_passing(const Batch<T>& batch, Loop&& loop) {
+  const auto consume = [](T& record) -> T&& { return std::move(record); };
+  const auto lend = [](T& record) -> const T& { return record; };
+  if constexpr (!Lendable<T>)
+    loop(consume);
+  else if constexpr (std::is_trivially_destructible_v<T>)
+    loop(lend);
+  else if (batch.owned)
+    loop(consume);
+  else
+    loop(lend);
+}
+
+// One step of a fold, for a function that is `State(State, Value)` or `void(State&, Value)`. The state is
+// moved, never copied. It owns its text, so a view that the function returns is copied before it is stored.
+template <class F, class State, class Value>
+void fold_step(F& fn, State& state, Value&& value) {
+  if constexpr (!std::invocable<F&, State&&, Value> && !std::invocable<F&, State&, Value>) {
+    if constexpr (std::is_same_v<Value, Owned<std::remove_cvref_t<Value>>&>) {
+      static_assert(std::invocable<F&, State&&, Value>,
+                    "troupe: this function must take the state, then a value.");
+    } else {  // It wants a string for a view, or a value that it can change.
+      auto own = to_owned(std::forward<Value>(value));
+      if constexpr (std::invocable<F&, State&&, decltype(own)>)
+        fold_step(fn, state, std::move(own));
+      else
+        fold_step(fn, state, own);
+    }
+  } else {
+    using Passed = std::conditional_t<std::invocable<F&, State&&, Value>, State&&, State&>;
+    using Returned = std::invoke_result_t<F&, Passed, Value>;
+    if constexpr (std::is_void_v<Returned>) {
+      fn(state, std::forward<Value>(value));
+    } else if constexpr (std::is_reference_v<Returned> &&
+                         std::same_as<std::remove_cvref_t<Returned>, State>) {
+      Returned result = fn(static_cast<Passed>(state), std::forward<Value>(value));
+      if (&result != &state) state = std::forward<Returned>(result);
+    } else {
+      state = convert<State>(fn(static_cast<Passed>(state), std::forward<Value>(value)));
+    }
+  }
+}
+
+}  // namespace troupe::detail

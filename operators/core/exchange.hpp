@@ -1,0 +1,80 @@
+// What the operators that bring equal keys together have in common: the two ends of an exchange.
+#pragma once
+
+#include <troupe/operators/core/dataset.hpp>
+#include <troupe/shuffle/routing.hpp>
+
+namespace troupe::detail {
+
+// The map side of an exchange, for the kernel that writes it.
+class ExchangeWriter {
+ public:
+  explicit ExchangeWriter(Opening at) : at_{at}, runs_{at.task.storage(), at.step.slicing.buckets()} {
+    runs_.set_tag({at.partition, false});
+    if (at.step.kind == StepKind::shuffle) runs_.keep_digest();
+  }
+
+  RunWriter& runs() { return runs_; }
+  // Null when keys are placed by hash.
+  template <class Placer>
+  std::unique_ptr<Placer> placer() const {
+    if (at_.step.inputs.size() < 2) return nullptr;
+    const Step& step = *at_.step.inputs[1];
+    return product_as<Placer>(step.code.op->open(step, 0, at_.task));
+  }
+  template <class K>
+  Router<K> router() const {
+    return Router<K>{at_.step.slicing, placer<KeyPlacer<K>>()};
+  }
+  std::unique_ptr<MapOutput> finish() {
+    Runs runs = runs_.finish();
+    return std::make_unique<MapOutput>(std::move(runs), runs_.digest());
+  }
+
+ private:
+  Opening at_;
+  RunWriter runs_;
+};
+
+// Makes each record a key, with no value.
+template <class T>
+Rdd<std::pair<T, Nothing>> as_keys(const Rdd<T>& input, Call call) {
+  return derive(input.node(), call, like_input, [](Opening at) {
+    return map_cursor(at.input<T>(),
+                      []<class R>(R&& record) { return std::pair<T, Nothing>{std::forward<R>(record), {}}; });
+  });
+}
+
+// An exchange that sends each pair as it is.
+template <Pair R>
+LineagePtr keyed_exchange(const LineagePtr& input, Call call) {
+  static_cast<void>(require_codec<R>());
+  const auto kernel = [](Opening at) {
+    ExchangeWriter writer{at};
+    auto router = writer.router<typename R::first_type>();
+    drain(*at.input<R>(), [&](Batch<R> batch) { router.write(writer.runs(), batch); });
+    return writer.finish();
+  };
+  return make_exchange(call, make_code(kernel), input);
+}
+
+// The reduce side of an exchange of pairs, slice by slice.
+template <Pair R>
+SlicesPtr<R> open_slices(Opening at, std::size_t input = 0) {
+  const Step& exchange = *at.step.inputs[input];
+  if (exchange.kind == StepKind::in_order) {
+    return std::make_unique<OrderedSlices<R>>(at.task.open<R>(*exchange.inputs[0], at.partition),
+                                              exchange.slicing);
+  }
+  return std::make_unique<Decoder<R>>(at.task.read_exchange(exchange, at.partition));
+}
+
+// The reduce side of an exchange that has no slices: by map partition, then in input order.
+template <class R>
+CursorPtr<R> open_as_sent(Opening at) {
+  const Step& exchange = *at.step.inputs[0];
+  if (exchange.kind == StepKind::in_order) return at.task.open<R>(*exchange.inputs[0], at.partition);
+  return std::make_unique<Decoder<R>>(at.task.read_exchange(exchange, at.partition));
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,15 @@
+#include <troupe/operators/core/input.hpp>
+
+namespace troupe::detail {
+
+std::size_t Pace::next_portion() {
+  using namespace std::chrono_literals;
+  const auto now = std::chrono::steady_clock::now();
+  const auto took = now - std::exchange(last_, now);
+  if (took == now.time_since_epoch()) return portion_;
+  if (took < 2ms) portion_ = std::min(4 * portion_, kBatchRecords);
+  if (took > 50ms) portion_ = std::max<std::size_t>(portion_ / 4, 1);
+  return portion_;
+}
+
+}  // namespace troupe::detail

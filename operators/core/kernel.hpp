@@ -1,0 +1,68 @@
+// A kernel is a lambda with no captures that makes one partition: `(Opening at, const Values&...)`.
+// make_code() pairs it with its values, such as the user's function, as an operator that can be sent
+// anywhere.
+#pragma once
+
+#include <troupe/actors/jobs/lineage.hpp>
+#include <troupe/actors/worker/task.hpp>
+#include <troupe/operators/core/function.hpp>
+
+namespace troupe::detail {
+
+// The partition that a kernel is asked for. All of it outlives whatever the kernel returns, as do the values.
+struct Opening {
+  const Step& step;
+  PartitionIndex partition;
+  Task& task;
+
+  // The same partition of an input.
+  template <class T>
+  CursorPtr<T> input(std::size_t index = 0) const {
+    return task.open<T>(*step.inputs[index], partition);
+  }
+};
+
+template <class Kernel, class... Values>
+class KernelOperator final : public Operator {
+ public:
+  explicit KernelOperator(Values... values) : values_{std::move(values)...} {}
+
+  std::unique_ptr<Product> open(const Step& step, PartitionIndex partition, Task& task) const override {
+    return std::apply(
+        [&](const Values&... values) -> std::unique_ptr<Product> {
+          return Kernel{}(Opening{step, partition, task}, values...);
+        },
+        values_);
+  }
+  Factory encode(Writer& out) const override {
+    std::apply([&](const Values&... values) { (troupe::encode(values, out), ...); }, values_);
+    return &decode;
+  }
+
+ private:
+  static std::shared_ptr<const Operator> decode([[maybe_unused]] Reader& in) {
+    // Braces evaluate from left to right, which make_shared's arguments need not.
+    return std::shared_ptr<const Operator>{
+        static_cast<Operator*>(new KernelOperator{troupe::decode<Values>(in)...})};
+  }
+
+  std::tuple<Values...> values_;
+};
+
+template <class Kernel, class... Values>
+Code make_code(Kernel /*kernel*/, Values... values) {
+  static_assert(std::is_empty_v<Kernel>,
+                "a kernel gets its values as arguments, since captures would not reach a worker");
+  return {std::shared_ptr<const Operator>{
+              static_cast<Operator*>(new KernelOperator<Kernel, Values...>{std::move(values)...})},
+          (Needs{} | ... | needs_of<Values>)};
+}
+
+// A value for a kernel that says only that it has side effects.
+struct SideEffects {
+  static constexpr Needs kNeeds{.one_copy = true};
+  void encode(Writer& /*out*/) const {}
+  static SideEffects decode(Reader& /*in*/) { return {}; }
+};
+
+}  // namespace troupe::detail

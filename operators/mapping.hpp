@@ -1,0 +1,106 @@
+// Transformations that call a function on each record or partition, and need no shuffle.
+#pragma once
+
+#include <troupe/operators/core/dataset.hpp>
+
+namespace troupe::detail {
+
+template <class T>
+class MappingOperators : public Transformations<T, MappingOperators<T>> {
+ public:
+  // fn(record) for each record.
+  template <std::move_constructible F>
+  auto map(F fn, Site site = {}) const {
+    const auto kernel = [](Opening at, const auto& fn) { return map_cursor(at.input<T>(), fn); };
+    return derive(this->lineage(), {"map", site}, like_input, kernel, portable(std::move(fn)));
+  }
+
+  // The records for which fn(record) is true.
+  template <std::move_constructible F>
+  Rdd<T> filter(F fn, Site site = {}) const {
+    const auto kernel = [](Opening at, const auto& fn) { return filter_cursor(at.input<T>(), fn); };
+    return derive(this->lineage(), {"filter", site}, keeps_keys, kernel, portable(std::move(fn)));
+  }
+
+  // The elements of each range, or optional, that fn(record) returns.
+  template <std::move_constructible F>
+  auto flat_map(F fn, Site site = {}) const {
+    const auto kernel = [](Opening at, const auto& fn) { return flat_map_cursor(at.input<T>(), fn); };
+    return derive(this->lineage(), {"flat_map", site}, like_input, kernel, portable(std::move(fn)));
+  }
+
+  // The elements of the range that fn(LazyRange) returns for each partition, empty ones too.
+  template <std::move_constructible F>
+  auto map_partitions(F fn, Site site = {}) const {
+    const auto kernel = [](Opening at, const auto& fn) {
+      return range_cursor([fn = fn, records = PartitionRange<T>{at.input<T>()}]() mutable -> decltype(auto) {
+        return fn(records.get());
+      });
+    };
+    return derive(this->lineage(), {"map_partitions", site}, like_input, kernel, portable(std::move(fn)));
+  }
+
+  // The same with fn(int index, LazyRange).
+  template <std::move_constructible F>
+  auto map_partitions_with_index(F fn, Site site = {}) const {
+    const auto kernel = [](Opening at, const auto& fn) {
+      return range_cursor([fn = fn, index = static_cast<int>(at.partition),
+                           records = PartitionRange<T>{at.input<T>()}]() mutable -> decltype(auto) {
+        return fn(index, records.get());
+      });
+    };
+    return derive(this->lineage(), {"map_partitions_with_index", site}, like_input, kernel,
+                  portable(std::move(fn)));
+  }
+
+  // (fn(record), record) for each record.
+  template <std::move_constructible F>
+  auto key_by(F fn, Site site = {}) const {
+    const auto kernel = [](Opening at, const auto& fn) {
+      return map_cursor(at.input<T>(), [fn = fn, kept = Arena{}]<class R>(R&& record) mutable {
+        using K = RecordOf<decltype(call(fn, std::as_const(record)))>;
+        K key = call(fn, std::as_const(record));
+        if constexpr (!std::is_trivially_destructible_v<T>) {  // The key may point into what is about to
+                                                               // move.
+          kept.clear();
+          keep_views(key, kept);
+        }
+        return std::pair<K, T>{std::move(key), std::forward<R>(record)};
+      });
+    };
+    return derive(this->lineage(), {"key_by", site}, like_input, kernel, portable(std::move(fn)));
+  }
+
+  auto keys(Site site = {}) const
+    requires Pair<T>
+  {
+    const auto kernel = [](Opening at) {
+      return map_cursor(at.input<T>(), []<class R>(R&& pair) { return std::forward<R>(pair).first; });
+    };
+    return derive(this->lineage(), {"keys", site}, like_input, kernel);
+  }
+
+  auto values(Site site = {}) const
+    requires Pair<T>
+  {
+    const auto kernel = [](Opening at) {
+      return map_cursor(at.input<T>(), []<class R>(R&& pair) { return std::forward<R>(pair).second; });
+    };
+    return derive(this->lineage(), {"values", site}, like_input, kernel);
+  }
+
+  // (key, fn(value)) for each pair. Keeps the partitioner.
+  template <std::move_constructible F>
+    requires Pair<T>
+  auto map_values(F fn, Site site = {}) const {
+    const auto kernel = []<class Fn>(Opening at, const Fn& fn) {
+      using Mapped = std::pair<typename T::first_type, ResultOf<Fn, typename T::second_type>>;
+      return map_cursor(at.input<T>(), [fn = fn]<class R>(R&& pair) mutable {
+        return Mapped(std::forward<R>(pair).first, call(fn, std::forward<R>(pair).second));
+      });
+    };
+    return derive(this->lineage(), {"map_values", site}, keeps_keys, kernel, portable(std::move(fn)));
+  }
+};
+
+}  // namespace troupe::detail
