@@ -37,3 +37,5 @@ target_include_directories(troupe PUBLIC
 target_link_libraries(troupe PUBLIC Boost::headers Threads::Threads PRIVATE troupe_internal)
 # Functions travel as a build id and an offset.
 target_link_options(troupe PUBLIC LINKER:--build-id PRIVATE LINKER:--as-needed LINKER:--no-undefined)
+
+include(${CMAKE_CURRENT_LIST_DIR}/Dashboard.cmake)

@@ -20,8 +20,9 @@ struct Observers {
 // Throws ConfigError for a busy port or a log that cannot be made. Destroying an observer completes its
 // output, and waits for no client.
 //
-// `faults` is called only with `ui_controls`, on a thread of the dashboard's, and may throw Error. That thread
-// is never joined, so the function must be safe to call after the Context has ended: capture a weak_ptr.
+// `faults` is called only with `ui_controls`, on a thread of the dashboard's, and may throw Error. That
+// thread is never joined, so the function must be safe to call after the Context has ended: capture a
+// weak_ptr.
 Observers make_observers(const Config& config, std::function<Faults()> faults);
 
 }  // namespace troupe::detail
