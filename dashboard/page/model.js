@@ -43,6 +43,7 @@ export class Stage {
     this.id = plan.stage;
     this.plan = plan;
     this.order = order;
+    /** @type {Uint8Array} */
     this.cells = new Uint8Array(plan.partitions).fill(plan.tasks === 0 ? State.reused : State.waiting);
     this.holders = new Int32Array(plan.partitions).fill(NOBODY);
     if (plan.tasks === plan.partitions) return;
