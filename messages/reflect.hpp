@@ -93,7 +93,7 @@ template <class Owner>
 struct AnyField {
   template <class Field>
     requires(!std::same_as<Field, Owner>)
-  operator Field() const;  // NOLINT(google-explicit-constructor)
+  operator Field() const { __builtin_unreachable(); }  // NOLINT(google-explicit-constructor)
 };
 template <class Owner>
 struct AnyBase {
