@@ -93,7 +93,9 @@ template <class Owner>
 struct AnyField {
   template <class Field>
     requires(!std::same_as<Field, Owner>)
-  operator Field() const { __builtin_unreachable(); }  // NOLINT(google-explicit-constructor)
+  operator Field() const {
+    __builtin_unreachable();
+  }  // NOLINT(google-explicit-constructor)
 };
 template <class Owner>
 struct AnyBase {

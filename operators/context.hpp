@@ -4,6 +4,7 @@
 
 #include <troupe/actors/config.hpp>
 #include <troupe/actors/faults.hpp>
+#include <troupe/operators/files/file_sources.hpp>
 #include <troupe/operators/sources.hpp>
 
 namespace troupe {
@@ -52,6 +53,52 @@ class Context {
   Rdd<T> empty(Site site = {}) const {
     return detail::make_rdd(engine_, {"empty", site}, {}, detail::fixed_partitions(0),
                             [](detail::Opening) { return detail::CursorPtr<T>{}; });
+  }
+
+  // The lines of a file, a folder's files, a glob's matches or a comma-separated list of those. Files that
+  // end in .gz, .zst or .bz2 are decompressed. Like the sources below, it touches no file until its
+  // partitions are needed.
+  Rdd<std::string_view> text_file(const std::string& path, Partitions min_partitions = {},
+                                  Site site = {}) const {
+    return detail::text_file(engine_, path, min_partitions, site);
+  }
+  // (absolute path, text) for each file.
+  Rdd<std::pair<std::string, std::string>> whole_text_files(const std::string& path,
+                                                            Partitions min_partitions = {},
+                                                            Site site = {}) const {
+    return detail::whole_text_files(engine_, path, min_partitions, site);
+  }
+  // (absolute path, bytes as stored) for each file.
+  Rdd<std::pair<std::string, std::vector<std::uint8_t>>> binary_files(const std::string& path,
+                                                                      Partitions min_partitions = {},
+                                                                      Site site = {}) const {
+    return detail::binary_files(engine_, path, min_partitions, site);
+  }
+
+  // One JSON value a line. A struct's members are found by name. A bad line fails the job.
+  template <std::move_constructible T = Json>
+  Rdd<T> json_file(const std::string& path, Partitions min_partitions = {}, Site site = {}) const {
+    return detail::json_file<T>(engine_, path, [] { return false; }, min_partitions, site);
+  }
+  template <std::move_constructible T = Json, class Counter>
+  Rdd<T> json_file(const std::string& path, SkipBadLines<Counter> bad_lines, Partitions min_partitions = {},
+                   Site site = {}) const {
+    const auto count_and_skip = [counter = bad_lines.counter] {
+      counter.add(1);
+      return true;
+    };
+    return detail::json_file<T>(engine_, path, count_and_skip, min_partitions, site);
+  }
+
+  // What save_as_object_file() wrote, in the same partitions.
+  template <std::move_constructible T>
+  Rdd<T> object_file(const std::string& path, Site site = {}) const {
+    return detail::object_file<T>(engine_, path, {"object_file", site});
+  }
+  // What checkpoint() wrote to the folder that Rdd::checkpoint_file() names, perhaps in an earlier program.
+  template <std::move_constructible T>
+  Rdd<T> checkpoint_file(const std::string& path, Site site = {}) const {
+    return detail::object_file<T>(engine_, path, {"checkpoint_file", site});
   }
 
   // Where checkpoint() writes. Every node must see the same folder.

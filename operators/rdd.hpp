@@ -4,6 +4,8 @@
 
 #include <troupe/operators/collecting.hpp>
 #include <troupe/operators/combining.hpp>
+#include <troupe/operators/files/piping.hpp>
+#include <troupe/operators/files/saving.hpp>
 #include <troupe/operators/grouping.hpp>
 #include <troupe/operators/joining.hpp>
 #include <troupe/operators/mapping.hpp>
@@ -13,7 +15,7 @@ namespace troupe {
 namespace detail {
 
 template <class T, class Self>
-class AllActions : public CollectingActions<T, Self> {};
+class AllActions : public CollectingActions<T, Self>, public SavingActions<T, Self> {};
 
 }  // namespace detail
 
@@ -42,6 +44,7 @@ class Rdd : public detail::MappingOperators<T>,
             public detail::CombiningOperators<T>,
             public detail::GroupingOperators<T>,
             public detail::JoiningOperators<T>,
+            public detail::PipingOperators<T>,
             public detail::SortingOperators<T>,
             public detail::AllActions<T, Rdd<T>> {
  public:

@@ -41,7 +41,7 @@ class FileSource final : public ByteSource {
   std::size_t read_some(std::span<char> room) override;
 
   InputFile file_;
-  Descriptor descriptor_;
+  OwnedFd descriptor_;
   std::uint64_t offset_ = 0;
 };
 

@@ -21,9 +21,9 @@ std::string_view trimmed(std::string_view line) {
 }
 
 // Hands out one line at a time, and counts them.
-class LineCursor {
+class CountedLines {
  public:
-  explicit LineCursor(const FileSplit& split) : reader_{split} {}
+  explicit CountedLines(const FileSplit& split) : reader_{split} {}
 
   // Empty at the end.
   std::string_view next_not_blank() {
@@ -50,14 +50,14 @@ class LineCursor {
 
 std::uint64_t lines_before(const FileSplit& split) {
   if (split.start == 0) return 0;
-  LineCursor lines{{split.file, 0, split.start}};
+  CountedLines lines{{split.file, 0, split.start}};
   while (!lines.next_not_blank().empty()) continue;
   return lines.count();
 }
 
 // Judges by the first two lines, so that every split of a file comes to the same verdict.
 void refuse_other_layouts(const InputFile& file) {
-  LineCursor lines{{file, 0, file.size}};
+  CountedLines lines{{file, 0, file.size}};
   const std::string_view first = lines.next_not_blank();
   if (first.empty()) return;
   const char opening = first.front();
@@ -180,7 +180,7 @@ struct JsonLineReader::State {
   explicit State(FileSplit owned) : split{std::move(owned)}, lines{split} {}
 
   FileSplit split;
-  LineCursor lines;
+  CountedLines lines;
   Tokenizer tokenizer;
   std::string_view line;
   bool layout_checked = false;

@@ -33,9 +33,6 @@ class LineReader {
   // valid until the next call.
   std::size_t next(std::span<std::string_view> lines);
 
-  // The memory in which the last batch lies.
-  std::string_view buffer() const { return {buffer_.data(), filled_}; }
-
  private:
   static constexpr std::uint64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
   static constexpr std::size_t kBreaksPerScan = 1024;
@@ -46,6 +43,7 @@ class LineReader {
   void refill();
   void make_room();
   void skip_partial_line();
+  std::string_view buffer() const { return {buffer_.data(), filled_}; }
   bool past_split() const { return offset_ + line_start_ > last_start_; }
   [[noreturn]] void throw_too_long() const;
 

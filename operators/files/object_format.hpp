@@ -14,8 +14,9 @@
 
 namespace troupe::detail {
 
-// A frame is closed by the first record that takes it to this size.
+// A frame is closed by the first record that takes it to either size.
 inline constexpr std::size_t kFrameBytes = std::size_t{128} << 10;
+inline constexpr std::size_t kFrameRecords = std::size_t{1} << 16;
 
 // A checkpoint shows only its parts, so its manifest is hidden. A saved dataset's is its _SUCCESS file.
 inline constexpr std::string_view kHiddenManifest = ".manifest";

@@ -12,10 +12,8 @@
 
 namespace troupe::detail {
 
-bool Descriptor::close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0; }
-
 void throw_os_error(std::string_view action, std::string_view subject, int code) {
-  throw Error{fmt::format("cannot {} {}: {}", action, subject, std::generic_category().message(code))};
+  throw Error{fmt::format("cannot {} {}: {}", action, subject, describe_errno(code))};
 }
 
 std::string local_path(std::string_view path) {

@@ -23,7 +23,7 @@ PartWriter::PartWriter(OutputPlace place, Compression compression)
     compressor_ = make_compressor(compression);
     compressed_ = Buffer{kWriteBytes};
   }
-  file_ = Descriptor{::open(path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
+  file_ = OwnedFd{::open(path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
   if (!file_ && errno == ENOENT)
     throw Error{
         fmt::format("cannot save to {}: this node does not see the staging folder {}; "
@@ -47,7 +47,7 @@ void PartWriter::write(std::string_view bytes) {
 
 WrittenPart PartWriter::finish() {
   flush(true);
-  if (!file_.close()) throw_os_error("save to", place_.destination);
+  if (::close(file_.release()) != 0) throw_os_error("save to", place_.destination);
   finished_ = true;
   return part_;
 }

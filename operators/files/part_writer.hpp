@@ -62,7 +62,7 @@ class PartWriter {
   Buffer compressed_;
   Buffer buffer_;
   std::span<char> room_;  // The unused end of buffer_.
-  Descriptor file_;
+  OwnedFd file_;
   bool finished_ = false;
 };
 

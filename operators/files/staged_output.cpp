@@ -22,8 +22,8 @@ void refuse_existing(const std::string& destination) {
         fmt::format("cannot save to {}: it already exists; remove it or choose another path", destination)};
 }
 
-Descriptor open_lock(const fs::path& staging) {
-  return Descriptor{::open((staging / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)};
+OwnedFd open_lock(const fs::path& staging) {
+  return OwnedFd{::open((staging / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)};
 }
 
 // A straggling attempt may add or remove its file meanwhile, which fails a pass.
@@ -41,9 +41,9 @@ void remove_abandoned(const fs::path& parent, std::string_view prefix) {
   for (fs::directory_iterator entry{parent, ignored}, end; entry != end; entry.increment(ignored)) {
     if (!entry->path().filename().native().starts_with(prefix) || entry->is_symlink(ignored)) continue;
     // A full disk may have no room for a lock file, and then its owner never made one either.
-    Descriptor lock = open_lock(entry->path());
+    OwnedFd lock = open_lock(entry->path());
     if (lock ? ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 : errno != ENOSPC) continue;
-    lock.close();
+    lock = {};
     remove_staging(entry->path());
   }
 }
@@ -106,7 +106,7 @@ void StagedOutput::adopt(const WrittenPart& part, const std::string& name) const
 }
 
 void StagedOutput::discard() noexcept {
-  lock_.close();  // NFS cannot remove a folder that holds an open file.
+  lock_ = {};  // NFS cannot remove a folder that holds an open file.
   remove_staging(place_.staging);
 }
 

@@ -49,7 +49,7 @@ class StagedOutput {
   void discard() noexcept;
 
   OutputPlace place_;
-  Descriptor lock_;
+  OwnedFd lock_;
 };
 
 }  // namespace troupe::detail

@@ -25,12 +25,12 @@ struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_os_error("create", "a pipe");
-    read_end = Descriptor{ends[0]};
-    write_end = Descriptor{ends[1]};
+    read_end = OwnedFd{ends[0]};
+    write_end = OwnedFd{ends[1]};
   }
 
-  Descriptor read_end;
-  Descriptor write_end;
+  OwnedFd read_end;
+  OwnedFd write_end;
 };
 
 // The program leads a process group, so that it can be killed with its children. It inherits neither the
@@ -110,7 +110,7 @@ class Filter final : public ByteSource {
       const ssize_t count = TEMP_FAILURE_RETRY(::read(output_.get(), room.data(), room.size()));
       if (count < 0) throw_os_error("read from", program_);
       if (count > 0) return static_cast<std::size_t>(count);
-      output_.close();
+      output_ = {};
     }
     if (pid_ != 0) check_status(wait_for_exit());
     return 0;
@@ -120,7 +120,7 @@ class Filter final : public ByteSource {
     if (unsent_.empty()) {
       fed_.clear();
       if (!hooks_.feed(fed_)) {
-        input_.close();
+        input_ = {};
         return;
       }
       unsent_ = fed_;
@@ -128,7 +128,7 @@ class Filter final : public ByteSource {
     if (const ssize_t count = write_quietly(input_.get(), unsent_); count >= 0) {
       unsent_.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno == EPIPE) {
-      input_.close();
+      input_ = {};
     } else if (errno != EAGAIN && errno != EINTR) {
       throw_os_error("write to", program_);
     }
@@ -159,8 +159,8 @@ class Filter final : public ByteSource {
   std::string program_;
   FilterHooks hooks_;
   pid_t pid_ = 0;  // Zero once it has been waited for.
-  Descriptor input_;
-  Descriptor output_;
+  OwnedFd input_;
+  OwnedFd output_;
   std::string fed_;
   std::string_view unsent_;
 };

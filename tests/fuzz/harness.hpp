@@ -1,4 +1,5 @@
-// Each harness defines fuzz(). Bad input may end in a troupe::Error; any other outcome but a return is a finding.
+// Each harness defines fuzz(). Bad input may end in a troupe::Error; any other outcome but a return is a
+// finding.
 #pragma once
 
 #include <troupe/messages/error.hpp>

@@ -6,9 +6,11 @@
 void fuzz(FuzzedDataProvider& input) {
   std::vector<std::string> words{"program"};
   while (input.remaining_bytes() > 0) {
-    const char* start = input.PickValueInArray({"", "--troupe.", "--troupe.memory=", "--troupe.threads=", "--troupe.ui=",
-                                                "--troupe.worker-timeout=", "--troupe.listen=", "--troupe.chaos="});
-    if (words.emplace_back(start + input.ConsumeRandomLengthString()).starts_with("--troupe.help")) return;  // It exits.
+    const char* start =
+        input.PickValueInArray({"", "--troupe.", "--troupe.memory=", "--troupe.threads=", "--troupe.ui=",
+                                "--troupe.worker-timeout=", "--troupe.listen=", "--troupe.chaos="});
+    if (words.emplace_back(start + input.ConsumeRandomLengthString()).starts_with("--troupe.help"))
+      return;  // It exits.
   }
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
