@@ -28,6 +28,12 @@ class RecordBlock {
     return from_block<std::uint64_t>(
         block.slice(block.size() - sizeof(std::uint64_t), sizeof(std::uint64_t)));
   }
+  // Calls fn(record) on each. Its views point into the block.
+  template <class F>
+  static void read(const Block& block, F fn) {
+    Reader in{block.view()};
+    for (std::uint64_t left = count_in(block); left > 0; --left) fn(decode<T>(in));
+  }
   // Frees each block as it goes.
   static auto decode_all(std::vector<Block>& blocks) {
     std::vector<Owned<T>> records;
@@ -35,8 +41,7 @@ class RecordBlock {
     for (const Block& block : blocks) total += count_in(block);
     records.reserve(total);
     for (Block& block : blocks) {
-      Reader in{block.view()};
-      for (std::uint64_t left = count_in(block); left > 0; --left) records.push_back(decode<Owned<T>>(in));
+      RecordBlock<Owned<T>>::read(block, [&](Owned<T>&& record) { records.push_back(std::move(record)); });
       block = {};
     }
     return records;

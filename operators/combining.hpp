@@ -111,7 +111,7 @@ class CombiningOperators : public Transformations<T, CombiningOperators<T>> {
   template <class Zero, std::move_constructible Add, std::move_constructible Merge>
     requires Pair<T>
   auto aggregate_by_key(Zero zero, Add add, Merge merge, Partitions partitions = {}, Site site = {}) const {
-    using C = Owned<RecordOf<Zero>>;
+    using C = StateOf<Zero, decltype(portable(std::move(add))), typename T::second_type>;
     return from_zero<C>({"aggregate_by_key", site}, partitions, convert<C>(std::move(zero)),
                         portable(std::move(add)), portable(std::move(merge)));
   }

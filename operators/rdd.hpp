@@ -6,16 +6,27 @@
 #include <troupe/operators/combining.hpp>
 #include <troupe/operators/files/piping.hpp>
 #include <troupe/operators/files/saving.hpp>
+#include <troupe/operators/folding.hpp>
 #include <troupe/operators/grouping.hpp>
 #include <troupe/operators/joining.hpp>
 #include <troupe/operators/mapping.hpp>
+#include <troupe/operators/numeric.hpp>
+#include <troupe/operators/ranking.hpp>
 #include <troupe/operators/sorting.hpp>
+#include <troupe/operators/taking.hpp>
+#include <troupe/operators/visiting.hpp>
 
 namespace troupe {
 namespace detail {
 
 template <class T, class Self>
-class AllActions : public CollectingActions<T, Self>, public SavingActions<T, Self> {};
+class AllActions : public CollectingActions<T, Self>,
+                   public FoldingActions<T, Self>,
+                   public NumericActions<T, Self>,
+                   public RankingActions<T, Self>,
+                   public TakingActions<T, Self>,
+                   public VisitingActions<T, Self>,
+                   public SavingActions<T, Self> {};
 
 }  // namespace detail
 

@@ -102,4 +102,18 @@ void fold_step(F& fn, State& state, Value&& value) {
   }
 }
 
+template <class Zero, class Add, class Value>
+struct Accumulating {
+  using Type = Owned<RecordOf<Zero>>;
+};
+template <class Zero, class Add, class Value>
+  requires std::is_arithmetic_v<Zero> && std::is_arithmetic_v<std::invoke_result_t<Add&, Zero, const Value&>>
+struct Accumulating<Zero, Add, Value> {
+  using Type = std::common_type_t<Zero, std::invoke_result_t<Add&, Zero, const Value&>>;
+};
+
+// The state of a fold from `Zero`. A number widens to what the step returns, so that a plain 0 loses nothing.
+template <class Zero, class Add, class Value>
+using StateOf = typename Accumulating<Zero, Add, Value>::Type;
+
 }  // namespace troupe::detail

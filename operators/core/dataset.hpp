@@ -59,6 +59,16 @@ LineagePtr make_result(const LineagePtr& input, Call call, Kernel /*kernel*/, Va
                        StepKind::result);
 }
 
+// Calls fn(batch) on all of a kernel's input, in portions short enough that a slow function can be cancelled.
+template <class T, class F>
+void drain_paced(Opening at, F&& fn) {
+  Input<T> input{at.input<T>()};
+  for (Batch<T> batch; !(batch = input.take(kBatchRecords)).empty(); at.task.stop_if_cancelled()) fn(batch);
+}
+
+// For an action that has no answer without a record.
+[[noreturn]] void refuse_empty(Call call);
+
 template <class R>
 void finish(Action& action, R value) {
   action.finish(std::make_shared<R>(std::move(value)));

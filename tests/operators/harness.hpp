@@ -1,0 +1,49 @@
+// What the operator tests share. ctest runs them all once in each mode: on threads, on workers, spilling
+// everything, and under chaos. A test should pass in all of them, and so count calls with an accumulator.
+#pragma once
+
+#include <troupe/troupe.hpp>
+
+#include <doctest/doctest.h>
+
+// Passes if the expression throws a troupe::Error whose message holds `words`.
+#define CHECK_ERROR(expression, words) \
+  CHECK_THROWS_WITH_AS(expression, doctest::Contains(std::string{words}.c_str()), troupe::Error)
+
+namespace troupe::test {
+
+// The context of this run's mode, with a default parallelism of 2.
+Context& ctx();
+// A context with one thread, no workers and no faults, whatever the mode. Every mode must give its answers.
+Context& calm();
+// Whether faults are being injected into ctx(), so that tasks may run more often than they otherwise would.
+bool under_chaos();
+
+// A new, empty folder, which is removed with all that it holds.
+class TempFolder {
+ public:
+  TempFolder();
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder();
+
+  const std::string& path() const { return path_; }
+  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+};
+
+template <class T>
+std::vector<T> sorted(std::vector<T> values) {
+  std::stable_sort(values.begin(), values.end(), KeyLess{});
+  return values;
+}
+
+// Equal for values that are the same bit for bit, unlike ==, which confuses the zeroes and rejects NaN.
+template <class T>
+std::string bytes_of(const T& value) {
+  return std::string{detail::to_block(value).view()};
+}
+
+}  // namespace troupe::test
