@@ -13,6 +13,8 @@ namespace {
 
 static_assert(simdjson::SIMDJSON_PADDING <= kPadding, "lines are parsed where they lie");
 
+constexpr std::size_t kQuotedBytes = 100;  // Of input, in an error.
+
 std::string_view trimmed(std::string_view line) {
   const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
   while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
@@ -78,6 +80,14 @@ void refuse_other_layouts(const InputFile& file) {
                     file.path)};
 }
 
+[[noreturn]] void throw_not_json(std::string_view line, std::string_view reason) {
+  // Python writes these words by default.
+  const bool has_nan =
+      line.find("NaN") != std::string_view::npos || line.find("Infinity") != std::string_view::npos;
+  throw BadJson{fmt::format("not valid JSON: {:?} ({}){}", line.substr(0, kQuotedBytes), reason,
+                            has_nan ? "; NaN and Infinity need quotes" : "")};
+}
+
 class Tokenizer {
  public:
   Tokenizer() {
@@ -88,7 +98,7 @@ class Tokenizer {
     simdjson::dom::element root;
     if (const auto failure = parser_.parse(padded_line.data(), padded_line.size(), false).get(root)) {
       if (failure == simdjson::MEMALLOC) throw std::bad_alloc{};
-      throw BadJson{fmt::format("not valid JSON ({})", simdjson::error_message(failure))};
+      throw_not_json(padded_line, simdjson::error_message(failure));
     }
     used_ = 0;
     add({}, root);
@@ -157,7 +167,7 @@ std::string describe(const JsonToken& token) {
     case JsonKind::real:
       return fmt::format("{}", token.real);
     case JsonKind::string:
-      return fmt::format("the string {:.40?}", token.text);
+      return fmt::format("the string {:?}", token.text.substr(0, kQuotedBytes));
     case JsonKind::array:
       return "an array";
     default:
@@ -168,8 +178,10 @@ std::string describe(const JsonToken& token) {
 }  // namespace
 
 void throw_mismatch(const JsonToken& token, std::string_view expected) {
-  const std::string subject = token.key.empty() ? "a value" : fmt::format("{:.80?}", token.key);
-  throw BadJson{fmt::format("{} is {}, but should be {}", subject, describe(token), expected)};
+  const std::string subject =
+      token.key.empty() ? "a value" : fmt::format("{:?}", token.key.substr(0, kQuotedBytes));
+  throw BadJson{fmt::format("{} is {}, but should be {}{}", subject, describe(token), expected,
+                            token.kind == JsonKind::null ? "; a std::optional takes null" : "")};
 }
 
 void throw_missing(std::string_view member) {

@@ -24,7 +24,7 @@ void append_escape(char c, Writer& out) {
 void append_json_string(std::string_view text, Writer& out) {
   const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
   if (!std::ranges::all_of(text, is_ascii) && !simdjson::validate_utf8(text))
-    throw Fatal{fmt::format("cannot write {:.80?} as JSON: it is not valid UTF-8", text)};
+    throw Fatal{fmt::format("cannot write {:?} as JSON: it is not valid UTF-8", text.substr(0, 100))};
   append("\"", out);
   for (const char* at = text.begin(); at != text.end();) {
     const char* stop = std::find_if(at, text.end(), needs_escape);
