@@ -15,3 +15,7 @@ target_link_libraries(generate_inputs PRIVATE benchmark_common)
 file(GLOB floor_sources CONFIGURE_DEPENDS floor/*.cpp)
 add_executable(floor_workloads ${floor_sources})
 target_link_libraries(floor_workloads PRIVATE benchmark_common Threads::Threads)
+
+file(GLOB workload_sources CONFIGURE_DEPENDS workloads/*.cpp)
+add_executable(troupe_workloads ${workload_sources})
+target_link_libraries(troupe_workloads PRIVATE benchmark_common Troupe::troupe)
