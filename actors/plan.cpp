@@ -32,7 +32,9 @@ std::vector<Source> sources_of(const Step& step, PartitionIndex partition) {
   std::vector<Source> sources;
   switch (step.mapping) {
     case Mapping::same:
-      for (const Step* input : step.inputs) sources.push_back({input, partition});
+      for (const Step* input : step.inputs) {
+        if (input->kind != StepKind::records || input->partitions > 0) sources.push_back({input, partition});
+      }
       break;
     case Mapping::concatenated:
       for (const Step* input : step.inputs) {

@@ -73,6 +73,8 @@ class Operator {
   virtual ~Operator() = default;
   // Runs again if its output is lost, and must then make the same.
   virtual std::unique_ptr<Product> open(const Step& step, PartitionIndex partition, Task& task) const = 0;
+  // Only for a placer, which needs no task, so that the driver can ask it where a key lies.
+  virtual std::unique_ptr<Product> make_placer(const Block& /*prepared*/) const { return nullptr; }
   // Writes the operator's values, and returns the function that reads them back in another process.
   virtual Factory encode(Writer& out) const = 0;
 };
@@ -88,7 +90,7 @@ enum class StepKind : std::uint8_t {
 
 // Which partitions of its inputs one of a step's partitions reads.
 enum class Mapping : std::uint8_t {
-  same,          // The one with its own index, of each input.
+  same,          // The one with its own index, of each input that has any.
   concatenated,  // One, counting through all the inputs in turn.
   product,       // One of each of two inputs, the first changing slowest.
   neighbours,    // A stretch of the only input.

@@ -101,6 +101,18 @@ class Context {
     return detail::object_file<T>(engine_, path, {"checkpoint_file", site});
   }
 
+  // The partitions of all the RDDs in turn, as union_with gives for two.
+  template <class T>
+  Rdd<T> union_all(const std::vector<Rdd<T>>& rdds, Site site = {}) const {
+    std::vector<detail::LineagePtr> inputs;
+    for (const Rdd<T>& rdd : rdds) inputs.push_back(rdd.node());
+    return detail::unite<T>(engine_, {"union_all", site}, std::move(inputs));
+  }
+  template <class T>
+  Rdd<T> union_all(std::initializer_list<Rdd<T>> rdds, Site site = {}) const {
+    return union_all(std::vector<Rdd<T>>{rdds}, site);
+  }
+
   // Where checkpoint() writes. Every node must see the same folder.
   void set_checkpoint_dir(const std::string& path) const;
   int default_parallelism() const;

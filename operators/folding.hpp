@@ -77,11 +77,7 @@ LineagePtr gather_neighbours(const LineagePtr& input, Call call, PartitionIndex 
     drain(*at.input<State>(), [&](Batch<State> batch) { writer.runs().add(batch, bucket); });
     return writer.finish();
   };
-  return derive(make_exchange(call, make_code(write), input), call,
-                exchanged({.arrangement = Arrangement::as_sent, .partitions = partitions, .by_key = false},
-                          call.name),
-                [](Opening at) { return open_as_sent<State>(at); })
-      .node();
+  return redistribute<State>(input, call, partitions, write).node();
 }
 
 // The partition count of each level of Spark's tree, below the driver and above the input.

@@ -1,7 +1,7 @@
 // Transformations that call a function on each record or partition, and need no shuffle.
 #pragma once
 
-#include <troupe/operators/core/dataset.hpp>
+#include <troupe/operators/core/exchange.hpp>
 
 namespace troupe::detail {
 
@@ -53,6 +53,24 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
                   portable(std::move(fn)));
   }
 
+  // One record for each partition: a vector of all its records.
+  auto glom(Site site = {}) const {
+    const auto kernel = [](Opening at) {
+      return range_cursor([at, texts = Arena{}]() mutable {
+        std::optional<std::vector<T>> all{std::in_place};
+        drain(*at.input<T>(), [&](Batch<T> batch) {
+          for (T& record : batch) {
+            T kept = extract(record, batch.owned);
+            keep_views(kept, texts);
+            all->push_back(std::move(kept));
+          }
+        });
+        return all;
+      });
+    };
+    return derive(this->lineage(), {"glom", site}, like_input, kernel);
+  }
+
   // (fn(record), record) for each record.
   template <std::move_constructible F>
   auto key_by(F fn, Site site = {}) const {
@@ -74,10 +92,7 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
   auto keys(Site site = {}) const
     requires Pair<T>
   {
-    const auto kernel = [](Opening at) {
-      return map_cursor(at.input<T>(), []<class R>(R&& pair) { return std::forward<R>(pair).first; });
-    };
-    return derive(this->lineage(), {"keys", site}, like_input, kernel);
+    return keys_of(this->self(), {"keys", site});
   }
 
   auto values(Site site = {}) const
@@ -100,6 +115,25 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
       });
     };
     return derive(this->lineage(), {"map_values", site}, keeps_keys, kernel, portable(std::move(fn)));
+  }
+
+  // (key, element) for each element of the range, or optional, that fn(value) returns. Keeps the partitioner.
+  template <std::move_constructible F>
+    requires Pair<T>
+  auto flat_map_values(F fn, Site site = {}) const {
+    const auto kernel = []<class Fn>(Opening at, const Fn& fn) {
+      using Passed = std::conditional_t<TakesConst<Fn, typename T::second_type>, const T, T>;
+      return flat_map_cursor(at.input<T>(), [fn = fn](Passed& pair) mutable {
+        const auto make = [&]() -> decltype(auto) {
+          if constexpr (std::is_const_v<Passed>)
+            return fn(pair.second);
+          else
+            return call(fn, std::move(pair.second));
+        };
+        return KeyedRange<typename T::first_type, decltype(make())>{pair.first, make};
+      });
+    };
+    return derive(this->lineage(), {"flat_map_values", site}, keeps_keys, kernel, portable(std::move(fn)));
   }
 };
 

@@ -8,13 +8,19 @@
 #include <troupe/operators/files/saving.hpp>
 #include <troupe/operators/folding.hpp>
 #include <troupe/operators/grouping.hpp>
+#include <troupe/operators/iterating.hpp>
 #include <troupe/operators/joining.hpp>
+#include <troupe/operators/keyed_actions.hpp>
 #include <troupe/operators/mapping.hpp>
 #include <troupe/operators/numeric.hpp>
+#include <troupe/operators/partitioning.hpp>
 #include <troupe/operators/ranking.hpp>
+#include <troupe/operators/sampling.hpp>
+#include <troupe/operators/sets.hpp>
 #include <troupe/operators/sorting.hpp>
 #include <troupe/operators/taking.hpp>
 #include <troupe/operators/visiting.hpp>
+#include <troupe/operators/zipping.hpp>
 
 namespace troupe {
 namespace detail {
@@ -22,6 +28,9 @@ namespace detail {
 template <class T, class Self>
 class AllActions : public CollectingActions<T, Self>,
                    public FoldingActions<T, Self>,
+                   public IteratingActions<T, Self>,
+                   public KeyedActions<T, Self>,
+                   public SamplingActions<T, Self>,
                    public NumericActions<T, Self>,
                    public RankingActions<T, Self>,
                    public TakingActions<T, Self>,
@@ -55,6 +64,10 @@ class Rdd : public detail::MappingOperators<T>,
             public detail::CombiningOperators<T>,
             public detail::GroupingOperators<T>,
             public detail::JoiningOperators<T>,
+            public detail::PartitioningOperators<T>,
+            public detail::SamplingOperators<T>,
+            public detail::SetOperators<T>,
+            public detail::ZippingOperators<T>,
             public detail::PipingOperators<T>,
             public detail::SortingOperators<T>,
             public detail::AllActions<T, Rdd<T>> {

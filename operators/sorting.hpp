@@ -84,8 +84,8 @@ Rdd<std::pair<K, V>> sort_by_key(const Rdd<std::pair<K, V>>& input, Call call, b
                                  Partitions partitions) {
   using R = std::pair<K, V>;
   static_cast<void>(require_codec<R>());
-  const auto place = [](Opening at) {
-    return std::make_unique<RangePlacer<K>>(from_block<RangeBounds<K>>(at.step.code.prepared));
+  const auto place = [](const Block& bounds) {
+    return std::make_unique<RangePlacer<K>>(from_block<RangeBounds<K>>(bounds));
   };
   const LineagePtr placer = Lineage::make(input.node()->engine(), call, make_code(place), {input.node()},
                                           nullptr, StepKind::placer);

@@ -3,6 +3,7 @@
 
 #include <troupe/operators/core/calling.hpp>
 #include <troupe/operators/core/input.hpp>
+#include <troupe/operators/generator.hpp>
 
 #include <iterator>
 
@@ -148,7 +149,8 @@ class Walk {
   // A container that was returned by value is nobody else's, so its elements are moved out.
   static decltype(auto) element(Iterator& at) {
     constexpr bool is_ours =
-        !std::is_reference_v<Returned> && (kIsOptional || Container<Returned> || is_std_array<Returned>);
+        !std::is_reference_v<Returned> &&
+        (kIsOptional || Container<Returned> || is_std_array<Returned> || is_instance<Returned, Generator>);
     if constexpr (is_ours || !std::is_copy_constructible_v<Value>)
       return std::ranges::iter_move(at);
     else
@@ -157,6 +159,35 @@ class Walk {
 
   Iterator at = begin_of(range_);
   decltype(end_of(std::declval<Returned&>())) end = end_of(range_);
+};
+
+// The elements of a range, each paired with one key, which must outlive this.
+template <class K, class Returned>
+class KeyedRange {
+ public:
+  struct Iterator {
+    using value_type = std::pair<K, typename Walk<Returned>::Value>;
+    using difference_type = std::ptrdiff_t;
+
+    value_type operator*() const { return value_type(range->key_, Walk<Returned>::element(range->walk_.at)); }
+    Iterator& operator++() {
+      ++range->walk_.at;
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return range->walk_.at == range->walk_.end; }
+
+    KeyedRange* range;
+  };
+
+  template <class Make>
+  KeyedRange(const K& key, Make make) : key_{key}, walk_{make} {}
+  Iterator begin() { return {this}; }
+  std::default_sentinel_t end() { return {}; }
+
+ private:
+  const K& key_;
+  Walk<Returned> walk_;
 };
 
 // A range is walked a batch at a time, so it may be of any length.

@@ -38,10 +38,18 @@ class ExchangeWriter {
 
 // Makes each record a key, with no value.
 template <class T>
-Rdd<std::pair<T, Nothing>> as_keys(const Rdd<T>& input, Call call) {
-  return derive(input.node(), call, like_input, [](Opening at) {
+Rdd<std::pair<T, Nothing>> as_keys(const Rdd<T>& input, Call call, Resolver resolver = like_input) {
+  return derive(input.node(), call, std::move(resolver), [](Opening at) {
     return map_cursor(at.input<T>(),
                       []<class R>(R&& record) { return std::pair<T, Nothing>{std::forward<R>(record), {}}; });
+  });
+}
+
+template <class K, class V>
+Rdd<K> keys_of(const Rdd<std::pair<K, V>>& input, Call call, Resolver resolver = like_input) {
+  return derive(input.node(), call, std::move(resolver), [](Opening at) {
+    return map_cursor(at.input<std::pair<K, V>>(),
+                      []<class R>(R&& pair) { return std::forward<R>(pair).first; });
   });
 }
 
@@ -75,6 +83,16 @@ CursorPtr<R> open_as_sent(Opening at) {
   const Step& exchange = *at.step.inputs[0];
   if (exchange.kind == StepKind::in_order) return at.task.open<R>(*exchange.inputs[0], at.partition);
   return std::make_unique<Decoder<R>>(at.task.read_exchange(exchange, at.partition));
+}
+
+// Moves records that have no key. `write` is the kernel of the exchange, with a bucket for each partition.
+template <class T, class Kernel>
+Rdd<T> redistribute(const LineagePtr& input, Call call, std::int64_t partitions, Kernel write) {
+  static_cast<void>(require_codec<T>());
+  return derive(
+      make_exchange(call, make_code(write), input), call,
+      exchanged({.arrangement = Arrangement::as_sent, .partitions = partitions, .by_key = false}, call.name),
+      [](Opening at) { return open_as_sent<T>(at); });
 }
 
 }  // namespace troupe::detail

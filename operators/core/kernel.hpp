@@ -1,6 +1,6 @@
 // A kernel is a lambda with no captures that makes one partition: `(Opening at, const Values&...)`.
 // make_code() pairs it with its values, such as the user's function, as an operator that can be sent
-// anywhere.
+// anywhere. A placer's kernel takes its prepared Block in the place of the Opening.
 #pragma once
 
 #include <troupe/actors/jobs/lineage.hpp>
@@ -28,11 +28,16 @@ class KernelOperator final : public Operator {
   explicit KernelOperator(Values... values) : values_{std::move(values)...} {}
 
   std::unique_ptr<Product> open(const Step& step, PartitionIndex partition, Task& task) const override {
-    return std::apply(
-        [&](const Values&... values) -> std::unique_ptr<Product> {
-          return Kernel{}(Opening{step, partition, task}, values...);
-        },
-        values_);
+    if constexpr (kIsPlacer)
+      return make_placer(step.code.prepared);
+    else
+      return run(Opening{step, partition, task});
+  }
+  std::unique_ptr<Product> make_placer([[maybe_unused]] const Block& prepared) const override {
+    if constexpr (kIsPlacer)
+      return run(prepared);
+    else
+      return nullptr;
   }
   Factory encode(Writer& out) const override {
     std::apply([&](const Values&... values) { (troupe::encode(values, out), ...); }, values_);
@@ -40,6 +45,13 @@ class KernelOperator final : public Operator {
   }
 
  private:
+  static constexpr bool kIsPlacer = std::is_invocable_v<Kernel, const Block&, const Values&...>;
+
+  template <class First>
+  std::unique_ptr<Product> run(const First& first) const {
+    return std::apply([&](const Values&... values) { return Kernel{}(first, values...); }, values_);
+  }
+
   static std::shared_ptr<const Operator> decode([[maybe_unused]] Reader& in) {
     // Braces evaluate from left to right, which make_shared's arguments need not.
     return std::shared_ptr<const Operator>{
