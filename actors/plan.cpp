@@ -28,6 +28,13 @@ std::string Step::describe() const {
   return fmt::format("{} \"{}\" at {}:{}", name, label, file, line);
 }
 
+std::string result_too_large(std::size_t max_result_bytes) {
+  return fmt::format(
+      "the result is larger than the max-result setting of {} bytes; save it, read it with "
+      "to_local_iterator, or raise max-result",
+      max_result_bytes);
+}
+
 std::vector<Source> sources_of(const Step& step, PartitionIndex partition) {
   std::vector<Source> sources;
   switch (step.mapping) {

@@ -144,6 +144,8 @@ struct Plan {
   std::function<void(const std::function<void()>&)> host;
 };
 
+std::string result_too_large(std::size_t max_result_bytes);
+
 struct MapOutput final : Product {
   MapOutput(Runs written, std::uint64_t written_digest) : runs{std::move(written)}, digest{written_digest} {}
   Runs runs;

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -37,7 +38,7 @@ struct StageReport {
 struct JobReport {
   std::string name;
   std::chrono::microseconds elapsed{};
-  std::vector<StageReport> stages;  // Those that ran tasks, in the order that they were planned.
+  std::vector<StageReport> stages;  // In the order that they were planned.
 
   std::string to_string() const;
 };
@@ -56,6 +57,7 @@ class JobState {
   // Runs at once if the job has ended. What it throws is dropped.
   void on_done(std::function<void()> callback);
   void cancel();
+  bool cancel_requested() const;
   void set_canceller(std::function<void()> canceller);
 
   // Has the thread that waits in get() call `work`, and returns when it has.
@@ -80,12 +82,13 @@ class JobState {
   std::vector<std::function<void()>> callbacks_;
   std::function<void()> canceller_;
   const std::function<void()>* lent_work_ = nullptr;
-  bool lent_work_started_ = false;
+  bool cancel_requested_ = false;
 
   std::string name_;
   std::chrono::microseconds started_{};
   std::chrono::microseconds latest_{};
-  std::vector<std::pair<DataId, StageRecord>> stages_;
+  std::vector<StageRecord> stages_;
+  std::map<DataId, std::size_t> stage_numbers_;
   JobProgress progress_;
 };
 

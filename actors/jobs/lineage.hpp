@@ -72,6 +72,7 @@ class Lineage {
   bool sliced_by_placer = false;  // An exchange whose slice count leads what its placer prepares.
   bool in_driver = false;         // Its records were given by the driver, and lie in its block store.
   bool has_blocks = false;        // Some may have been stored under its id.
+  bool was_planned = false;
   std::optional<std::string> checkpoint_folder;
   bool wants_checkpoint = false;
 
@@ -83,11 +84,13 @@ class Lineage {
 
  private:
   friend std::vector<LineagePtr> resolve(const LineagePtr& root);
+  static std::vector<LineagePtr> walk(const LineagePtr& root);
+  void resolve_inputs();
   void resolve_alone();
 
   std::shared_ptr<Engine> engine_;
   Resolver resolver_;
-  std::uint32_t depth_ = 0;
+  bool resolved_ = false;
 };
 
 // Under lock(): resolves all that `root` reaches, and lists it with inputs before their readers.

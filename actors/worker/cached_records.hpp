@@ -12,6 +12,7 @@ class CachedObjects {
   virtual ~CachedObjects() = default;
   virtual Runs encode(const std::shared_ptr<Storage>& storage, Residence residence) const = 0;
   virtual std::size_t bytes() const = 0;
+  virtual const void* value() const { return nullptr; }  // Of a broadcast.
 };
 
 // Either objects, or else runs.

@@ -13,7 +13,7 @@ class Reader;
 
 namespace troupe::detail {
 
-// A map output or a cached partition.
+// One partition of a step: a map output, say, or a cached block.
 struct BlockName {
   DataId data = 0;
   PartitionIndex partition = 0;

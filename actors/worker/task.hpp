@@ -32,6 +32,7 @@ struct Running {
   Task* task;
   Visit* visit;
   bool has_tallies;
+  std::uint64_t broadcast_epoch;  // The short cuts to broadcasts are void once any has been destroyed.
   ShortCut tallies[kShortCuts];
   ShortCut broadcasts[kShortCuts];
 };

@@ -1,0 +1,90 @@
+// The live processes and their task slots. Finding the least busy worker does not depend on their number.
+#pragma once
+
+#include <troupe/actors/scheduler/orders.hpp>
+
+#include <map>
+#include <set>
+
+namespace troupe::detail {
+
+struct WorkerRecord {
+  std::string host;
+  bool replaceable = false;
+  bool leaving = false;
+  bool doomed = false;  // It was killed or frozen on purpose, so its end is no task's fault.
+  int slots = 0;
+  int running = 0;
+  int strikes = 0;  // Times that others could not reach it.
+  std::uint64_t last_used = 0;
+  std::vector<int> free_slots;
+  std::map<DataId, std::uint64_t> location_versions;
+};
+
+class WorkerTable {
+ public:
+  struct Rank {
+    int running;
+    std::uint64_t last_used;
+    NodeId worker;
+    auto operator<=>(const Rank&) const = default;
+  };
+
+  void add(const news::WorkerJoined& joined) {
+    WorkerRecord& worker = workers_[joined.worker.worker];
+    worker.host = joined.worker.host;
+    worker.replaceable = joined.replaceable;
+    for (int slot = joined.worker.slots; slot-- > 0;) worker.free_slots.push_back(slot);
+    worker.slots = joined.worker.slots;
+    change(joined.worker.worker, [](WorkerRecord&) {});
+  }
+  void remove(NodeId id) {
+    mark_leaving(id);
+    workers_.erase(id);
+  }
+  void mark_leaving(NodeId id) {
+    change(id, [](WorkerRecord& worker) { worker.leaving = true; });
+  }
+
+  int take_slot(NodeId id) {
+    const int slot = workers_.at(id).free_slots.back();
+    change(id, [this](WorkerRecord& worker) {
+      worker.free_slots.pop_back();
+      ++worker.running;
+      worker.last_used = ++uses_;
+    });
+    return slot;
+  }
+  void free_slot(NodeId id, int slot) {
+    change(id, [slot](WorkerRecord& worker) {
+      worker.free_slots.push_back(slot);
+      --worker.running;
+    });
+  }
+
+  WorkerRecord* find(NodeId id) {
+    const auto found = workers_.find(id);
+    return found == workers_.end() ? nullptr : &found->second;
+  }
+  bool stays(NodeId id) { return find(id) != nullptr && !find(id)->leaving; }
+  bool driver_is_free() { return find(kDriver) != nullptr && !find(kDriver)->free_slots.empty(); }
+  // Workers with a free slot, the least busy first. The driver is never among them.
+  const std::set<Rank>& free_workers() const { return free_; }
+  std::map<NodeId, WorkerRecord>& all() { return workers_; }
+
+ private:
+  template <class F>
+  void change(NodeId id, F fn) {
+    WorkerRecord& worker = workers_.at(id);
+    free_.erase({worker.running, worker.last_used, id});
+    fn(worker);
+    if (id != kDriver && !worker.leaving && !worker.free_slots.empty())
+      free_.insert({worker.running, worker.last_used, id});
+  }
+
+  std::map<NodeId, WorkerRecord> workers_;
+  std::set<Rank> free_;
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace troupe::detail
