@@ -5,6 +5,7 @@
 #include <troupe/actors/config.hpp>
 #include <troupe/actors/faults.hpp>
 #include <troupe/operators/files/file_sources.hpp>
+#include <troupe/operators/scope.hpp>
 #include <troupe/operators/sources.hpp>
 
 namespace troupe {
@@ -19,7 +20,7 @@ struct WorkerInfo {
 // Otherwise it takes the --troupe.* flags out of argv, and they apply to the contexts that follow.
 void serve_if_worker(int& argc, char** argv);
 
-class Context {
+class Context : public detail::SharedVariableMaker<Context> {
  public:
   Context() : Context{Config{}} {}
   explicit Context(Config config);
@@ -113,6 +114,9 @@ class Context {
     return union_all(std::vector<Rdd<T>>{rdds}, site);
   }
 
+  // Has broadcast() and accumulator() as the context has, and destroys what they made when it ends.
+  Scope scope() const { return Scope{engine_}; }
+
   // Where checkpoint() writes. Every node must see the same folder.
   void set_checkpoint_dir(const std::string& path) const;
   int default_parallelism() const;
@@ -126,6 +130,9 @@ class Context {
   const std::shared_ptr<detail::Engine>& engine() const { return engine_; }
 
  private:
+  friend SharedVariableMaker;
+  static void adopt(detail::DataId /*id*/) {}  // The engine destroys whatever is left when it closes.
+
   std::shared_ptr<detail::Engine> engine_;
 };
 

@@ -18,6 +18,7 @@
 #include <troupe/operators/sampling.hpp>
 #include <troupe/operators/sets.hpp>
 #include <troupe/operators/sorting.hpp>
+#include <troupe/operators/storing.hpp>
 #include <troupe/operators/taking.hpp>
 #include <troupe/operators/visiting.hpp>
 #include <troupe/operators/zipping.hpp>
@@ -70,6 +71,7 @@ class Rdd : public detail::MappingOperators<T>,
             public detail::ZippingOperators<T>,
             public detail::PipingOperators<T>,
             public detail::SortingOperators<T>,
+            public detail::StoringOperators<T>,
             public detail::AllActions<T, Rdd<T>> {
  public:
   using value_type = T;

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <span>
+
 namespace troupe::detail {
 namespace {
 
