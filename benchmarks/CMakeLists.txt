@@ -17,6 +17,5 @@ add_executable(floor_workloads ${floor_sources})
 target_link_libraries(floor_workloads PRIVATE benchmark_common Threads::Threads)
 
 file(GLOB workload_sources CONFIGURE_DEPENDS workloads/*.cpp)
-list(FILTER workload_sources EXCLUDE REGEX "/(pagerank|kmeans|query|soak|shared)\\.cpp$")
 add_executable(troupe_workloads ${workload_sources})
 target_link_libraries(troupe_workloads PRIVATE benchmark_common Troupe::troupe)

@@ -13,12 +13,11 @@ namespace bench {
 namespace {
 
 const std::map<std::string, Workload*> kWorkloads = {
-    {"wordcount", wordcount}, {"sort", sort},
-    {"reduce", reduce},       {"group", group},
-    {"join", join},           {"topk", topk},
-    {"latency", latency},     {"tasks", tasks},
-    {"coldstart", coldstart}, {"wide-shuffle", wide_shuffle},
-};
+    {"wordcount", wordcount}, {"sort", sort},           {"reduce", reduce},
+    {"group", group},         {"join", join},           {"pagerank", pagerank},
+    {"kmeans", kmeans},       {"topk", topk},           {"latency", latency},
+    {"tasks", tasks},         {"coldstart", coldstart}, {"wide-shuffle", wide_shuffle},
+    {"query", query},         {"soak", soak},           {"shared", shared}};
 
 struct Options {
   std::string workload;
