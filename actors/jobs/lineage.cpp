@@ -30,6 +30,11 @@ void check_depth(const Plan& plan) {
   }
 }
 
+// Not one that depends on sampled bounds, or on captures that cannot be compared.
+bool is_plain_function(const Lineage& placer) {
+  return placer.inputs.empty() && placer.step.code.prepared.empty() && !placer.step.needs.driver;
+}
+
 }  // namespace
 
 LineagePtr Lineage::make(std::shared_ptr<Engine> engine, Call call, Code code, std::vector<LineagePtr> inputs,
@@ -161,6 +166,17 @@ std::shared_ptr<Plan> make_plan(const std::vector<LineagePtr>& nodes) {
   }
   check_depth(*plan);
   return plan;
+}
+
+bool Partitioner::operator==(const Partitioner& other) const {
+  if (partitions != other.partitions) return false;
+  if (placer == other.placer) return true;
+  if (!placer || !other.placer || !is_plain_function(*placer) || !is_plain_function(*other.placer))
+    return false;
+  Writer ours;
+  Writer theirs;
+  return placer->step.code.op->encode(ours) == other.placer->step.code.op->encode(theirs) &&
+         ours.view() == theirs.view();
 }
 
 std::string describe_lineage(const LineagePtr& root) {

@@ -33,7 +33,8 @@ struct Code {
 struct Partitioner {
   PartitionIndex partitions = 0;
   LineagePtr placer;  // Null for the hash partitioner.
-  bool operator==(const Partitioner&) const = default;
+  // Two placers are equal if they run one function with the same values. Requires the lineage's lock.
+  bool operator==(const Partitioner& other) const;
 };
 
 // Sets a node's step.partitions, and whatever else follows from its inputs, which are resolved by then. It

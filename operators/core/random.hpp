@@ -1,7 +1,8 @@
 // Random numbers that follow from their seed alone, with any compiler, standard library or processor.
 #pragma once
 
-#include <troupe/messages/hash.hpp>
+#include <cstdint>
+#include <optional>
 
 namespace troupe {
 
@@ -12,12 +13,12 @@ namespace detail {
 
 std::uint64_t seed_or_random(Seed seed);
 
-// Hashes a counter. Each stream, such as a partition, is unrelated to the others of its seed.
+// SplitMix64. Each stream, such as a partition, is unrelated to the others of its seed.
 class Random {
  public:
-  Random(std::uint64_t seed, std::uint64_t stream) : key_{hash_word(stream, hash_word(seed))} {}
+  Random(std::uint64_t seed, std::uint64_t stream) : state_{mix(mix(seed + kStep) + stream)} {}
 
-  std::uint64_t bits() { return hash_word(counter_++, key_); }
+  std::uint64_t bits() { return mix(state_ += kStep); }
   // From 0 up to but not including 1.
   double uniform() { return static_cast<double>(static_cast<std::int64_t>(bits() >> 11)) * 0x1p-53; }
   std::uint64_t below(std::uint64_t bound) {
@@ -25,8 +26,15 @@ class Random {
   }
 
  private:
-  std::uint64_t key_;
-  std::uint64_t counter_ = 0;
+  static constexpr std::uint64_t kStep = 0x9E3779B97F4A7C15;
+
+  static std::uint64_t mix(std::uint64_t word) {
+    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9;
+    word = (word ^ (word >> 27)) * 0x94D049BB133111EB;
+    return word ^ (word >> 31);
+  }
+
+  std::uint64_t state_;
 };
 
 // How many times a sample takes a record: once with some chance, or with replacement a Poisson number of

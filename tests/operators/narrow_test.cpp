@@ -214,7 +214,8 @@ void counts_or_names_the_limit(const std::function<Rdd<int>()>& build, std::int6
   try {
     const Rdd<int> deep = build();
     CHECK(!deep.debug_string().empty());
-    CHECK(deep.count() == expected);
+    const std::int64_t count = deep.count();  // CHECK would swallow the error.
+    CHECK(count == expected);
   } catch (const PlanError& error) {
     CHECK(mentions(error.what(), std::to_string(detail::kDeepestStage)));
   }

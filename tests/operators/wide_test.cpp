@@ -312,6 +312,17 @@ TEST_CASE("a partitioner that is in place spares a shuffle") {
   CHECK(shape(hundred(4).sort_by_key().reduce_by_key(add)) == IntPair{4, 1});
 }
 
+TEST_CASE("one partition function gives one partitioner, however often it is passed") {
+  const auto placed = hundred(4).partition_by(3, same);
+  const auto alike = placed.join(hundred(5).partition_by(3, same));
+  const auto unlike = placed.join(hundred(5).partition_by(3, +[](int key) { return key / 2; }));
+  CHECK(shuffles(alike) == 2);
+  CHECK(shuffles(unlike) == 3);
+  CHECK(alike.count() == 100);
+  CHECK(unlike.count() == 100);
+  CHECK(hundred(4).sort_by_key().join(hundred(4).sort_by_key(false)).count() == 100);
+}
+
 TEST_CASE("the other side of a join follows any kind of partitioner") {
   for (const auto& placed :
        {hundred(4).partition_by(3), hundred(4).partition_by(3, same), hundred(4).sort_by_key(false)})
