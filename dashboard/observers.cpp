@@ -8,11 +8,13 @@
 
 namespace troupe::detail {
 
-Observers make_observers(const Config& config, std::function<Faults()> /*faults*/) {
+Observers make_observers(const Config& config, std::function<Faults()> faults) {
   Observers observers;
   // First, so that a busy port leaves no empty run in the log.
   if (config.ui) {
     DashboardOptions options{.port = *config.ui};
+    if (config.ui_controls)
+      options.command = [faults = std::move(faults)](auto line) { run_fault_command(faults(), line); };
     auto dashboard = std::make_shared<Dashboard>(std::move(options));
     observers.ui_url = dashboard->url();
     observers.list.push_back(std::move(dashboard));

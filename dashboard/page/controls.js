@@ -12,10 +12,10 @@ const group = (name, ...children) => h("div", { class: "group" }, h("span", {}, 
 export function makeControls(demo) {
   /** @type {Map<string, HTMLButtonElement>} */
   const choices = new Map();
-  /** @param {string} verb @param {Choice[]} list */
-  const offer = (verb, list) =>
+  /** @param {Choice[]} list */
+  const offer = (list) =>
     list.map(({ name, title }) => {
-      const node = button(title, () => send(`${verb} ${name}`));
+      const node = button(title, () => send(`run ${name}`));
       choices.set(name, node);
       return node;
     });
@@ -27,7 +27,7 @@ export function makeControls(demo) {
   const add = button("Add a worker", () => send("add"));
   const fail = button("Fail a task", () => send("fail 1"));
   const bar = byId("controls");
-  if (demo) bar.append(group("Run", ...offer("run", demo.workloads)), group("Learn", ...offer("learn", demo.lessons)));
+  if (demo) bar.append(group("Run", ...offer(demo.workloads)), group("Learn", ...offer(demo.lessons)));
   bar.append(group("Meddle", pause, step, add, fail, chaos, seed));
   bar.hidden = byId("prompt").hidden = false;
 

@@ -23,9 +23,10 @@ function facts(worker) {
     h("span", { class: "muted clip", title: host }, `pid ${pid} on ${host}`),
     row(muted("Memory"), `${bytes(memory)} / ${bytes(budget)}`),
     h("div", { class: "gauge" }, level),
-    row(muted("Disk, spilled"), `${bytes(worker.usage?.disk_bytes ?? 0)}, ${bytes(worker.spilled)}`),
-    row(muted("Cached blocks"), worker.blocks.size ? `${count(worker.blocks.size)}, ${bytes(cached)}` : "none"),
-  ];
+    row(muted("On disk"), bytes(worker.usage?.disk_bytes ?? 0)),
+    worker.spilled > 0 && row(muted("Spilled so far"), bytes(worker.spilled)),
+    row(muted(`${count(worker.blocks.size)} cached block${worker.blocks.size === 1 ? "" : "s"}`), bytes(cached)),
+  ].filter((node) => node !== false);
 }
 
 /** Each button's label, meaning and command, which is empty if it cannot be used. @param {Worker} worker */

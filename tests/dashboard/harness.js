@@ -28,7 +28,10 @@ export async function start(t, ...[program, ...args]) {
 
   /** @param {RegExp} pattern */
   const printed = (pattern) =>
-    until(() => pattern.exec(output) ?? assert.ok(child.stdout.readable, `ended without ${pattern}:\n${output}`));
+    until(() => {
+      assert.ok(child.stdout.readable || pattern.test(output), `ended without ${pattern}:\n${output}`);
+      return pattern.exec(output);
+    });
   const [url] = await printed(/http:\/\/127\.0\.0\.1:\d+\/\?token=\w{32}/);
   return { child, closed, printed, url: new URL(url) };
 }

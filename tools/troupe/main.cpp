@@ -5,9 +5,12 @@
 #include <troupe/actors/process/credentials.hpp>
 #include <troupe/dashboard/dashboard.hpp>
 #include <troupe/dashboard/event_log.hpp>
+#include <troupe/operators/context.hpp>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+
+#include "demo.hpp"
 
 namespace {
 
@@ -33,11 +36,23 @@ void add_port(CLI::App& command, int& port) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  troupe::serve_if_worker(argc, argv);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   CLI::App app{"Troupe: Spark Core for C++20, built from actors", "troupe"};
   app.set_version_flag("--version", TROUPE_VERSION);
   app.require_subcommand(1);
   app.failure_message(CLI::FailureMessage::help);
+
+  demo::Options options;
+  CLI::App& demo = *app.add_subcommand("demo", "Watch a job on four worker processes, and break it");
+  demo.add_option("program", options.program, "What to run first")
+      ->check(CLI::IsMember(demo::program_names()))
+      ->capture_default_str();
+  demo.add_option("--pace", options.pace, "How long tasks take: 2 is twice as long, 0 is full speed")
+      ->check(CLI::Range(0.0, 100.0));
+  demo.add_flag("--paused", options.paused, "Launch no task until told to step or resume");
+  add_port(demo, options.port);
+  demo.callback([&] { demo::run(options); });
 
   std::string path;
   std::optional<int> run;
