@@ -20,10 +20,17 @@ export function makeControls(demo) {
       return node;
     });
 
-  const seed = h("input", { value: 1, inputmode: "numeric", "aria-label": "Seed of the chaos", title: "Seed" });
+  const seed = h("input", {
+    value: 1,
+    inputmode: "numeric",
+    "aria-label": "Seed of the chaos",
+    title: "Seed",
+  });
   const pause = button("Pause", () => send(step.disabled ? "pause" : "resume"));
   const step = button("Step", () => send("step"));
-  const chaos = button("Chaos", () => send(chaos.ariaPressed === "true" ? "chaos off" : `chaos ${seed.value}`));
+  const chaos = button("Chaos", () =>
+    send(chaos.ariaPressed === "true" ? "chaos off" : `chaos ${seed.value}`),
+  );
   const add = button("Add a worker", () => send("add"));
   const fail = button("Fail a task", () => send("fail 1"));
   const bar = byId("controls");

@@ -14,7 +14,8 @@ function fill(node, attributes, children) {
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag @param {Attributes} attributes @param {Child[]} children
  */
-export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const h = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 
 /** @param {string} tag @param {Attributes} attributes @param {Child[]} children */
 export const svg = (tag, attributes = {}, ...children) =>
@@ -41,7 +42,12 @@ export function table(rows, head) {
   const body = rows.map(([name, ...cells]) =>
     h("tr", {}, h("th", { scope: "row" }, name), ...cells.map((cell) => h("td", {}, cell))),
   );
-  return h("table", {}, !!head && h("tr", {}, ...head.map((name) => h("th", { scope: "col" }, name))), ...body);
+  return h(
+    "table",
+    {},
+    !!head && h("tr", {}, ...head.map((name) => h("th", { scope: "col" }, name))),
+    ...body,
+  );
 }
 
 /**
@@ -56,4 +62,5 @@ export function show(parent, ...children) {
 }
 
 /** An S-shaped SVG path. @param {number} x0 @param {number} y0 @param {number} x1 @param {number} y1 */
-export const curve = (x0, y0, x1, y1) => `M${x0} ${y0}C${(x0 + x1) / 2} ${y0} ${(x0 + x1) / 2} ${y1} ${x1} ${y1}`;
+export const curve = (x0, y0, x1, y1) =>
+  `M${x0} ${y0}C${(x0 + x1) / 2} ${y0} ${(x0 + x1) / 2} ${y1} ${x1} ${y1}`;

@@ -30,7 +30,9 @@ function stack(ribbons, side) {
     );
     y += GAP;
   }
-  shapes.push(svg("text", { x: side ? WIDTH - MARGIN + 10 : 0, y: 8, opacity: 0.6 }, side ? "read by" : "written by"));
+  shapes.push(
+    svg("text", { x: side ? WIDTH - MARGIN + 10 : 0, y: 8, opacity: 0.6 }, side ? "read by" : "written by"),
+  );
   return { shapes, height: y };
 }
 
@@ -51,7 +53,11 @@ export function renderFlow(job) {
   const paths = ribbons.map(({ ends: [from, to], size, y }) =>
     svg(
       "path",
-      { d: curve(MARGIN, y[0], WIDTH - MARGIN, y[1]), "stroke-width": size * scale, class: from === to ? "local" : "" },
+      {
+        d: curve(MARGIN, y[0], WIDTH - MARGIN, y[1]),
+        "stroke-width": size * scale,
+        class: from === to ? "local" : "",
+      },
       svg("title", {}, `${workerName(from)} to ${workerName(to)}: ${bytes(size)}`),
     ),
   );

@@ -36,7 +36,11 @@ function pickJob() {
   const chosen = jobs.find((job) => String(job.id) === picker.value);
   const label = (/** @type {Job} */ job) => `Job ${job.id}: ${job.started.name}`;
   const options = jobs.map((job) => h("option", { value: job.id }, label(job)));
-  show(picker, h("option", { value: "" }, jobs.length ? `Latest · ${label(jobs[0])}` : "No job yet"), ...options);
+  show(
+    picker,
+    h("option", { value: "" }, jobs.length ? `Latest · ${label(jobs[0])}` : "No job yet"),
+    ...options,
+  );
   picker.value = String(chosen?.id ?? "");
   return chosen ?? jobs.at(0);
 }
@@ -44,11 +48,16 @@ function pickJob() {
 /** The time that the timeline covers. The jobs of one run of the demo share a name. @param {Job | undefined} job @param {number} now */
 function spanOf(job, now) {
   if (!job) return { start: now, end: now + 10e6 };
-  const first = latest?.demo ? [...model.jobs.values()].find((other) => other.started.name === job.started.name) : job;
+  const first = latest?.demo
+    ? [...model.jobs.values()].find((other) => other.started.name === job.started.name)
+    : job;
   const start = (first ?? job).started.time;
   if (job.ended) return { start, end: Math.max(job.ended.time, start + 100) };
   // Grows in steps, so that bars stay still long enough to be read.
-  return { start, end: start + 1e6 * 1.5 ** Math.ceil(Math.log(Math.max(now - start, 3e6) / 1e6) / Math.log(1.5)) };
+  return {
+    start,
+    end: start + 1e6 * 1.5 ** Math.ceil(Math.log(Math.max(now - start, 3e6) / 1e6) / Math.log(1.5)),
+  };
 }
 
 function render() {

@@ -109,7 +109,8 @@ export class Model {
     for (const worker of lost.slice(0, -MOST_LISTED)) this.workers.delete(worker.id);
     if (this.tasks.length > MOST_TASKS) {
       const dropped = this.tasks.splice(0, this.tasks.length - MOST_TASKS);
-      for (const stage of new Set(dropped.map((task) => task.stage))) stage.samples = stage.samples.slice(-1000);
+      for (const stage of new Set(dropped.map((task) => task.stage)))
+        stage.samples = stage.samples.slice(-1000);
     }
   }
 
@@ -147,7 +148,9 @@ export class Model {
       case "block_stored":
         return event.shuffle || worker?.blocks.set(`${event.data} ${event.partition}`, event);
       case "block_lost":
-        return event.shuffle ? this.#loseOutput(event) : worker?.blocks.delete(`${event.data} ${event.partition}`);
+        return event.shuffle
+          ? this.#loseOutput(event)
+          : worker?.blocks.delete(`${event.data} ${event.partition}`);
       case "data_released":
         return this.#release(event.data);
       case "accumulator_changed":

@@ -31,7 +31,12 @@ export function renderSummary(job, paused, now) {
     ["Shuffled", bytes(job.shuffled)],
     ["Spilled", bytes(job.spilled)],
   ];
-  show(byId("summary"), ...figures.map(([name, value, tone = ""]) => h("div", {}, h("dt", {}, name), h("dd", { class: tone }, value))));
+  show(
+    byId("summary"),
+    ...figures.map(([name, value, tone = ""]) =>
+      h("div", {}, h("dt", {}, name), h("dd", { class: tone }, value)),
+    ),
+  );
 }
 
 /** @type {{stage?: Stage, samples?: number}} */
@@ -48,20 +53,28 @@ export function renderDetails(stage) {
 
   show(byId("details-title"), stage ? `Stage ${stage.id}, task by task` : "Stage");
   show(byId("skew"));
-  if (samples.length === 0) return show(byId("details"), muted("No task of this stage has finished in this job."));
+  if (samples.length === 0)
+    return show(byId("details"), muted("No task of this stage has finished in this job."));
   const rows = MEASURES.flatMap(([name, key, format]) => {
     const values = new Float64Array(samples.map((metrics) => metrics[key])).sort();
     const marks = QUANTILES.map((quantile) => values[Math.round(quantile * (values.length - 1))]);
     const [median, most] = [marks[2], marks[5]];
-    if (key === "run_us" && median > 0) show(byId("skew"), `The slowest took ${(most / median).toFixed(1)} times the median.`);
+    if (key === "run_us" && median > 0)
+      show(byId("skew"), `The slowest took ${(most / median).toFixed(1)} times the median.`);
     return most > 0 ? [[name, ...marks.map(format), format(values.reduce((a, b) => a + b))]] : [];
   });
-  show(byId("details"), table(rows, [`${count(samples.length)} tasks`, "Least", "25%", "Median", "75%", "95%", "Most", "Total"]));
+  show(
+    byId("details"),
+    table(rows, [`${count(samples.length)} tasks`, "Least", "25%", "Median", "75%", "95%", "Most", "Total"]),
+  );
 }
 
 /** @param {Model} model */
 export function renderAccumulators({ accumulators }) {
-  const rows = [...accumulators.values()].map(({ accumulator, name, value }) => [name || `#${accumulator}`, value]);
+  const rows = [...accumulators.values()].map(({ accumulator, name, value }) => [
+    name || `#${accumulator}`,
+    value,
+  ]);
   show(byId("accumulators"), rows.length ? table(rows.reverse()) : muted("None."));
 }
 
@@ -85,7 +98,9 @@ export function tell(notes, demo) {
   const story = byId("story");
   const atEnd = story.scrollHeight - story.scrollTop - story.clientHeight < 40;
   for (const { time, tone, text } of notes)
-    story.append(h("li", { class: tone }, h("time", {}, `${(time / 1e6).toFixed(1)} s`), h("span", {}, text)));
+    story.append(
+      h("li", { class: tone }, h("time", {}, `${(time / 1e6).toFixed(1)} s`), h("span", {}, text)),
+    );
   while (story.children.length > MOST_NOTES) story.firstChild?.remove();
   if (atEnd) story.scrollTop = story.scrollHeight;
 }

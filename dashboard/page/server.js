@@ -17,7 +17,7 @@ function showLink(text, tone) {
 
 /** Asks for what follows its cursors, for as long as the page lives. @param {(update: Update) => void} receive */
 export async function follow(receive) {
-  for (let cursor = "0/0"; ; ) {
+  for (let cursor = "0/0"; ;) {
     /** @type {Update} */
     let update;
     try {

@@ -43,7 +43,9 @@ function drawCells(canvas, { cells, holders }) {
     pen.fillText(state === State.lost ? "×" : holder, x + size / 2, y + size / 2 + 0.5);
   }
   canvas.title =
-    perCell > 1 ? `Each cell is ${perCell} partitions` : "A cell for each partition, with its worker's number";
+    perCell > 1
+      ? `Each cell is ${perCell} partitions`
+      : "A cell for each partition, with its worker's number";
 }
 
 export class StageGraph {
@@ -117,12 +119,20 @@ export class StageGraph {
     }
     const edges = svg("svg", { "aria-hidden": "true" });
     const graph = h("div", { class: "graph" }, edges, ...columns);
-    this.#root.replaceChildren(graph, muted(total > stages.length ? `${stages.length} of ${total} stages` : ""));
+    this.#root.replaceChildren(
+      graph,
+      muted(total > stages.length ? `${stages.length} of ${total} stages` : ""),
+    );
 
     const middle = (/** @type {HTMLElement} */ node) => node.offsetTop + node.offsetHeight / 2;
     for (const [stage, { node }] of this.#cards)
       for (const parent of stage.plan.parents.flatMap((id) => placed.get(id)?.node ?? [])) {
-        const line = curve(parent.offsetLeft + parent.offsetWidth, middle(parent), node.offsetLeft - 7, middle(node));
+        const line = curve(
+          parent.offsetLeft + parent.offsetWidth,
+          middle(parent),
+          node.offsetLeft - 7,
+          middle(node),
+        );
         edges.append(svg("path", { d: `${line}h6m-5 -4l5 4l-5 4` }));
       }
   }

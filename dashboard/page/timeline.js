@@ -71,7 +71,8 @@ export class Timeline {
     const length = Math.max((end - start) * scale, 100);
     const wanted = (start + end - length) / 2 + shift * length;
     const from = Math.max(this.#whole.start, Math.min(wanted, this.#whole.end - length));
-    this.#zoomed = length < this.#whole.end - this.#whole.start ? { start: from, end: from + length } : undefined;
+    this.#zoomed =
+      length < this.#whole.end - this.#whole.start ? { start: from, end: from + length } : undefined;
     this.#redraw();
   }
 
@@ -99,7 +100,9 @@ export class Timeline {
   render(model, span, now) {
     if (span.start !== this.#whole.start) this.#zoomed = undefined;
     this.#whole = span;
-    this.#tasks = model.tasks.filter((task) => task.started.time <= span.end && (task.ended?.time ?? now) >= span.start);
+    this.#tasks = model.tasks.filter(
+      (task) => task.started.time <= span.end && (task.ended?.time ?? now) >= span.start,
+    );
     const present = [...model.workers.values()].filter(
       ({ joined, lost }) => joined.time <= span.end && (lost?.time ?? Infinity) >= span.start,
     );
@@ -139,7 +142,11 @@ export class Timeline {
     const rough = ((this.#view.end - this.#view.start) * 90) / Math.max(this.#width, 90);
     const unit = 10 ** Math.floor(Math.log10(rough));
     const step = unit * ([1, 2, 5].find((factor) => factor * unit >= rough) ?? 10);
-    for (let t = Math.ceil((this.#view.start - origin) / step) * step; origin + t < this.#view.end; t += step) {
+    for (
+      let t = Math.ceil((this.#view.start - origin) / step) * step;
+      origin + t < this.#view.end;
+      t += step
+    ) {
       const x = Math.round(this.#x(origin + t));
       const label = step < 1e5 ? `${count(t / 1e3)} ms` : `${count(t / 1e6)} s`;
       pen.fillStyle = colour("line");
@@ -163,7 +170,9 @@ export class Timeline {
       const from = state === State.done && right - left < 4 ? Math.max(left, painted[y] ?? 0) : left;
       const width = Math.max(state === State.done ? 1 : 2, right - from - (right - left > 5 ? 2 : 0));
       painted[y] = Math.max(right, from + width);
-      pen.fillStyle = colour(state === State.done && task.stage.order % 2 ? "done-alternate" : STATE_NAMES[state]);
+      pen.fillStyle = colour(
+        state === State.done && task.stage.order % 2 ? "done-alternate" : STATE_NAMES[state],
+      );
       pen.fillRect(from, y, width, height);
       const label = `${task.started.stage}:${task.started.partition}`;
       if (height < 12 || width < label.length * 6 + 6) continue;

@@ -8,7 +8,11 @@ import { send } from "./server.js";
 /** @param {Worker} worker */
 function status({ frozen, slowed, running, joined }) {
   if (frozen || slowed) return h("span", { class: "tag fault" }, frozen ? "frozen" : "slowed");
-  return h("span", { class: running ? "tag running" : "tag" }, running ? `${running} of ${joined.slots} busy` : "idle");
+  return h(
+    "span",
+    { class: running ? "tag running" : "tag" },
+    running ? `${running} of ${joined.slots} busy` : "idle",
+  );
 }
 
 /** @param {Worker} worker */
@@ -25,7 +29,10 @@ function facts(worker) {
     h("div", { class: "gauge" }, level),
     row(muted("On disk"), bytes(worker.usage?.disk_bytes ?? 0)),
     worker.spilled > 0 && row(muted("Spilled so far"), bytes(worker.spilled)),
-    row(muted(`${count(worker.blocks.size)} cached block${worker.blocks.size === 1 ? "" : "s"}`), bytes(cached)),
+    row(
+      muted(`${count(worker.blocks.size)} cached block${worker.blocks.size === 1 ? "" : "s"}`),
+      bytes(cached),
+    ),
   ].filter((node) => node !== false);
 }
 
@@ -35,8 +42,12 @@ function faults({ id, frozen, slowed, blocks }) {
   const unlessDriver = (/** @type {string} */ command) => (id === 0 ? "" : command);
   return [
     ["Kill", "End its process", unlessDriver(`kill ${id}`)],
-    frozen ? ["Thaw", "Let it go on", `thaw ${id}`] : ["Freeze", "Stop its process", unlessDriver(`freeze ${id}`)],
-    slowed ? ["Restore", "Give it its speed back", `slow ${id} 1`] : ["Slow", "Make it 8 times slower", `slow ${id} 8`],
+    frozen
+      ? ["Thaw", "Let it go on", `thaw ${id}`]
+      : ["Freeze", "Stop its process", unlessDriver(`freeze ${id}`)],
+    slowed
+      ? ["Restore", "Give it its speed back", `slow ${id} 1`]
+      : ["Slow", "Make it 8 times slower", `slow ${id} 8`],
     ["Drop", "Drop its shuffle output", `drop ${id}`],
     ["Evict", "Drop one of its cached blocks", block ? `evict ${block}` : ""],
     ["Corrupt", "Flip a byte in one of its blocks", `corrupt ${id}`],
@@ -46,7 +57,9 @@ function faults({ id, frozen, slowed, blocks }) {
 /** Its buttons are made once, so that they keep the focus and no click is lost. @param {Worker} worker */
 function makeCard(worker) {
   const body = h("div");
-  const buttons = faults(worker).map((_, i) => button("", () => send(faults(worker)[i][2]), { class: i ? "" : "danger" }));
+  const buttons = faults(worker).map((_, i) =>
+    button("", () => send(faults(worker)[i][2]), { class: i ? "" : "danger" }),
+  );
   const controls = h("div", { class: "group" }, ...buttons);
   const node = h("article", { class: "worker", "aria-label": workerName(worker.id) }, body, controls);
   /** @param {boolean} controlled */

@@ -44,9 +44,19 @@ test("typed commands inject faults, and every program ends with the fault-free r
   assert.match((await type("resume", /(The result|There is no result).*/))[0], MATCHES);
   await printed(/because the last attempt failed/);
 
-  const programs = { pagerank: "", sort: "", narrow: "Rebuilt", wide: "Recomputing", checkpoint: "Rebuilt", straggler: "" };
+  const programs = {
+    pagerank: "",
+    sort: "",
+    narrow: "Rebuilt",
+    wide: "Recomputing",
+    checkpoint: "Rebuilt",
+    straggler: "",
+  };
   for (const [index, [name, repair]] of Object.entries(programs).entries()) {
-    const [story] = await type(`run ${name}`, new RegExp(`, run ${index + 2}\\.[^]*?(The result|There is no result).*`));
+    const [story] = await type(
+      `run ${name}`,
+      new RegExp(`, run ${index + 2}\\.[^]*?(The result|There is no result).*`),
+    );
     assert.match(story, MATCHES);
     if (repair) await printed(new RegExp(`, run ${index + 2}\\.[^]*${repair}`));
   }
