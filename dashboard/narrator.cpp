@@ -47,7 +47,7 @@ std::string sentence(const event::FaultInjected& injected) {
       {"kill", "Killed {0} with SIGKILL."},
       {"freeze", "Froze {0} with SIGSTOP. Unless it is thawed, its silence will count as death."},
       {"thaw", "Thawed {0}."},
-      {"slow", "Changed the speed of {0}{1}."},
+      {"slow", "Set the slowdown of {0}{1}."},
       {"add_worker", "Started another worker."},
       {"fail_tasks", "The next tasks will fail{1}."},
       {"drop_cached", "Dropped a cached block{1}."},

@@ -19,7 +19,7 @@ constexpr Id kRecords = 40'000;
 // Called once per record, it stretches a task so that there is time to watch it.
 class Pace {
  public:
-  Pace(const Show& show, double seconds_per_task, Id records_per_task)
+  constexpr Pace(const Show& show, double seconds_per_task, Id records_per_task)
       : seconds_{show.pace * seconds_per_task / static_cast<double>(records_per_task)} {}
 
   void operator()() const {

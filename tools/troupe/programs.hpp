@@ -26,7 +26,7 @@ struct Show {
 
   // Throws Cancelled once another program is chosen.
   template <class T>
-  std::vector<T> collect(const troupe::Rdd<T>& rdd) const {
+  auto collect(const troupe::Rdd<T>& rdd) const {
     const auto job = rdd.async({.name = name}).collect();
     const std::stop_callback cancel{stop, [&job] { job.cancel(); }};
     return job.get();
