@@ -63,14 +63,6 @@ class Executor final : public NodeActor {
 
   void start() override {
     if (self().node != kDriver) runtime().watch(self(), kDriver);
-    send(kScheduler, [&](Outgoing out) {
-      auto hello = out.initHello();
-      hello.setHost(to_text(hooks_.host));
-      hello.setPid(hooks_.pid);
-      hello.setThreads(node().config.threads);
-      hello.setSlots(Node::slots_for(node().config));
-      hello.setBudgetBytes(node().config.memory);
-    });
   }
   void lost(NodeId /*node*/) override { leave(false); }
 
@@ -222,7 +214,19 @@ class Executor final : public NodeActor {
 
 void start_worker_actors(const std::shared_ptr<Node>& node, ProcessHooks hooks) {
   start_block_manager(node);
-  spawn<Executor>(node, node->address(Role::executor), std::move(hooks));
+  const Address executor = node->address(Role::executor);
+  Block hello = make_head([&](Outgoing out) {
+    auto fields = out.initHello();
+    fields.setHost(to_text(hooks.host));
+    fields.setPid(hooks.pid);
+    fields.setThreads(node->config.threads);
+    fields.setSlots(Node::slots_for(node->config));
+    fields.setBudgetBytes(node->config.memory);
+  });
+  spawn<Executor>(node, executor, std::move(hooks));
+  // Sent from this thread, so that the scheduler knows the driver before anything that the program asks of
+  // it.
+  node->runtime->send(kScheduler, {executor, std::move(hello), {}, nullptr});
 }
 
 }  // namespace troupe::detail
