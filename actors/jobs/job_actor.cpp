@@ -20,6 +20,7 @@ struct JobSpec {
   std::shared_ptr<JobState> state;
   std::string name;
   int priority;
+  std::optional<Time> deadline;
   bool on_waiting_thread;
   std::function<void(Action&)> begin;
 };
@@ -35,6 +36,7 @@ class JobActor final : public NodeActor, Action {
   void start() override {
     announce(event::JobStarted{id(), spec_.name});
     if (spec_.state->cancel_requested()) cancellation_ = "was cancelled";
+    if (spec_.deadline && !await_deadline()) cancellation_ = "timed out";
     proceed([this] { std::exchange(spec_.begin, nullptr)(*this); });
   }
 
@@ -45,9 +47,20 @@ class JobActor final : public NodeActor, Action {
     if (message.from.node != kDriver) unexpected(in);
     if (in.isRoundEnded()) return round_ended(*attached<order::EndRound>(in, message));
     if (in.isPrepared()) return proceed([this] { std::exchange(resume_, nullptr)(); });
-    if (cancellation_.empty()) cancellation_ = to_string(in.getCancelJob());
+    if (in.isTick() && await_deadline()) return;
+    if (cancellation_.empty()) cancellation_ = in.isTick() ? "timed out" : to_string(in.getCancelJob());
     if (round_ == 0) return proceed([] {});
     send(kScheduler, [this](Outgoing out) { out.setAbandon(round_); });
+  }
+
+  // False once it has passed. A timer cannot be taken back, so it is set in short hops: otherwise each quick
+  // job with a long timeout would leave one behind.
+  bool await_deadline() {
+    constexpr Duration kLongestHop = std::chrono::milliseconds{250};
+    const Duration left = *spec_.deadline - runtime().now();
+    if (left <= Duration{}) return false;
+    tick_after(std::min(left, kLongestHop));
+    return true;
   }
 
   // Runs a continuation, and ends the job if that has settled it.
@@ -55,9 +68,8 @@ class JobActor final : public NodeActor, Action {
   void proceed(F continuation) {
     std::exception_ptr error;
     try {
-      if (!cancellation_.empty()) throw Cancelled{fmt::format("{} {}", spec_.name, cancellation_)};
-      continuation();
-      if (!finished_) return;
+      if (cancellation_.empty()) continuation();
+      if (cancellation_.empty() && !finished_) return;
     } catch (const Error&) {
       error = std::current_exception();
     } catch (const std::exception& other) {
@@ -66,6 +78,9 @@ class JobActor final : public NodeActor, Action {
     } catch (...) {
       error = std::make_exception_ptr(JobError{fmt::format("{} failed in the driver", spec_.name)});
     }
+    // A closing context refuses a continuation's calls before its cancellation arrives.
+    if (error && !spec_.engine->is_open()) cancellation_ = "was cancelled";
+    if (!cancellation_.empty()) error = std::make_exception_ptr(Cancelled{spec_.name + ' ' + cancellation_});
     end(error);
   }
 
@@ -219,16 +234,12 @@ std::shared_ptr<JobState> start_job(const std::shared_ptr<Engine>& engine, Call 
   const Address address{kDriver, Role::job, engine->begin_job(state)};
   if (options.name.empty())
     options.name = fmt::format("{} at {}:{}", call.name, call.site.file, call.site.line);
-  spawn<JobActor>(
-      engine->shared_node(), address,
-      JobSpec{engine, state, std::move(options.name), options.priority, on_waiting_thread, std::move(begin)});
-  if (options.timeout) {
-    const auto timeout =
-        std::clamp<Duration>(std::chrono::ceil<Duration>(*options.timeout), {}, std::chrono::years{10});
-    engine->node().runtime->send_after(
-        timeout, address,
-        {address, make_head([](Outgoing out) { out.setCancelJob("timed out"); }), {}, nullptr});
-  }
+  std::optional<Time> deadline;
+  if (options.timeout)
+    deadline = engine->node().runtime->now() + std::chrono::ceil<Duration>(*options.timeout);
+  spawn<JobActor>(engine->shared_node(), address,
+                  JobSpec{engine, state, std::move(options.name), options.priority, deadline,
+                          on_waiting_thread, std::move(begin)});
   return state;
 }
 
