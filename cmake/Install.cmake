@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Troupe)
 
-install(TARGETS troupe EXPORT TroupeTargets)
+install(TARGETS troupe troupe_caf EXPORT TroupeTargets)
 install(EXPORT TroupeTargets NAMESPACE Troupe:: DESTINATION ${package_folder})
 write_basic_package_version_file(TroupeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/TroupeConfig.cmake ${PROJECT_BINARY_DIR}/TroupeConfigVersion.cmake

@@ -38,4 +38,11 @@ target_link_libraries(troupe PUBLIC Boost::headers Threads::Threads PRIVATE trou
 # Functions travel as a build id and an offset.
 target_link_options(troupe PUBLIC LINKER:--build-id PRIVATE LINKER:--as-needed LINKER:--no-undefined)
 
+# For programs that include <troupe/caf.hpp>. CAF is named, not located, so that the package can be moved.
+add_library(troupe_caf INTERFACE)
+add_library(Troupe::caf ALIAS troupe_caf)
+set_target_properties(troupe_caf PROPERTIES EXPORT_NAME caf)
+target_link_libraries(troupe_caf INTERFACE troupe
+  "$<BUILD_INTERFACE:${TROUPE_caf_core};${TROUPE_caf_io}>" "$<INSTALL_INTERFACE:-lcaf_core;-lcaf_io>")
+
 include(${CMAKE_CURRENT_LIST_DIR}/Dashboard.cmake)

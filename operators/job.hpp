@@ -18,6 +18,8 @@ class Job {
     [[maybe_unused]] const std::shared_ptr<void>& value = state_->get();
     if constexpr (!std::is_void_v<R>) return *static_cast<const R*>(value.get());
   }
+  // The same, without a copy of the result.
+  void wait() const { state_->get(); }
   bool ready() const { return state_->ready(); }
   // Says whether the job has ended.
   template <class Rep, class Period>
