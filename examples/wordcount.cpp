@@ -5,8 +5,9 @@
 
 int main(int argc, char** argv) {
   troupe::Context ctx{argc, argv};
-  const long long how_many = argc == 3 ? std::strtoll(argv[2], nullptr, 10) : INT64_MAX;
-  if (argc < 2 || argc > 3 || how_many < 1)
+  char* rest = nullptr;
+  const long long how_many = argc == 3 ? std::strtoll(argv[2], &rest, 10) : INT64_MAX;
+  if (argc < 2 || argc > 3 || how_many < 1 || (rest != nullptr && *rest != '\0'))
     throw troupe::Error{"usage: wordcount FILE [HOW_MANY] [--troupe.help]"};
 
   auto counts = ctx.text_file(argv[1])

@@ -1,0 +1,33 @@
+// The flags that the service and its client share. CAF reads them, and answers --help.
+#pragma once
+
+#include <troupe/messages/error.hpp>
+
+#include <caf/actor_system_config.hpp>
+#include <caf/io/middleman.hpp>
+
+#include <algorithm>
+
+struct Options : caf::actor_system_config {
+  Options() {
+    load<caf::io::middleman>();
+    set("scheduler.policy", caf::atom("sharing"));  // CAF's default polls while it is idle.
+    opt_group{custom_options_, "global"}
+        .add(host, "host", "the service's address; 127.0.0.1 by default")
+        .add(port, "port", "its port; 4242 by default, and 0 has the service pick one")
+        .add(timeout, "timeout", "the longest that a query may take, such as 500ms; 10s by default");
+  }
+
+  // False if only the help was wanted. What is not a flag goes to `remainder`.
+  bool read(int argc, char** argv) {
+    // CAF looks for flags only up to the first other word.
+    std::stable_partition(argv + 1, argv + argc, [](const char* word) { return word[0] == '-'; });
+    if (const caf::error error = parse(argc, argv))
+      throw troupe::ConfigError{"bad flag: " + to_string(error.context()) + "; try --help"};
+    return !cli_helptext_printed;
+  }
+
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 4242;
+  caf::timespan timeout = std::chrono::seconds{10};
+};
