@@ -35,7 +35,7 @@ export function makeControls(demo) {
   const fail = button("Fail a task", () => send("fail 1"));
   const bar = byId("controls");
   if (demo) bar.append(group("Run", ...offer(demo.workloads)), group("Learn", ...offer(demo.lessons)));
-  bar.append(group("Meddle", pause, step, add, fail, chaos, seed));
+  bar.append(group("Meddle", pause, step, add, fail, chaos, h("label", { class: "muted" }, "seed ", seed)));
   bar.hidden = byId("prompt").hidden = false;
 
   byId("prompt").addEventListener("submit", (event) => {

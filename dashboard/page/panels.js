@@ -96,11 +96,10 @@ export function tell(notes, demo) {
   if (notes.length === 0) return;
 
   const story = byId("story");
-  const atEnd = story.scrollHeight - story.scrollTop - story.clientHeight < 40;
   for (const { time, tone, text } of notes)
     story.append(
       h("li", { class: tone }, h("time", {}, `${(time / 1e6).toFixed(1)} s`), h("span", {}, text)),
     );
   while (story.children.length > MOST_NOTES) story.firstChild?.remove();
-  if (atEnd) story.scrollTop = story.scrollHeight;
+  if (!story.matches(":hover, :focus")) story.scrollTop = story.scrollHeight;
 }

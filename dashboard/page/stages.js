@@ -127,12 +127,12 @@ export class StageGraph {
     const middle = (/** @type {HTMLElement} */ node) => node.offsetTop + node.offsetHeight / 2;
     for (const [stage, { node }] of this.#cards)
       for (const parent of stage.plan.parents.flatMap((id) => placed.get(id)?.node ?? [])) {
-        const line = curve(
-          parent.offsetLeft + parent.offsetWidth,
-          middle(parent),
-          node.offsetLeft - 7,
-          middle(node),
-        );
+        const [from, to] = [parent.offsetLeft + parent.offsetWidth, node.offsetLeft - 7];
+        // An edge that passes other stages goes over them.
+        const line =
+          to - from < WIDTH
+            ? curve(from, middle(parent), to, middle(node))
+            : `${curve(from, middle(parent), from + 20, 3)}H${to - 16}${curve(to - 16, 3, to, middle(node))}`;
         edges.append(svg("path", { d: `${line}h6m-5 -4l5 4l-5 4` }));
       }
   }

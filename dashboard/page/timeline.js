@@ -107,7 +107,7 @@ export class Timeline {
       ({ joined, lost }) => joined.time <= span.end && (lost?.time ?? Infinity) >= span.start,
     );
     const driverWorks = present.length === 1 || this.#tasks.some((task) => task.started.worker === 0);
-    const workers = present.filter((worker) => worker.id !== 0 || driverWorks);
+    const workers = present.filter((worker) => worker.id !== 0 || driverWorks).sort((a, b) => a.id - b.id);
 
     const slots = workers.reduce((sum, worker) => sum + worker.joined.slots, 0);
     this.#lane = Math.max(2, Math.min(22, Math.floor(260 / slots)));

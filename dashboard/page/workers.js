@@ -78,7 +78,7 @@ const cards = new Map();
 
 /** @param {Model} model @param {boolean} controlled */
 export function renderWorkers(model, controlled) {
-  const all = [...model.workers.values()];
+  const all = [...model.workers.values()].sort((a, b) => a.id - b.id);
   const live = all.filter((worker) => !worker.lost);
   for (const [worker, { node }] of cards) {
     if (live.includes(worker)) continue;
@@ -87,7 +87,8 @@ export function renderWorkers(model, controlled) {
   }
   for (const worker of live) {
     const card = cards.get(worker) ?? makeCard(worker);
-    if (!cards.has(worker)) byId("workers").append(card.node);
+    const next = live.find((other) => other.id > worker.id && cards.has(other));
+    if (!cards.has(worker)) byId("workers").insertBefore(card.node, (next && cards.get(next)?.node) ?? null);
     cards.set(worker, card);
     card.render(controlled && (worker.id !== 0 || live.length === 1));
   }
