@@ -16,7 +16,8 @@ class Refusals(unittest.TestCase):
     def check(self, mistakes: list[str], *words: str) -> None:
         """Each mistake is a function body, in which `numbers` is an Rdd<int>."""
         source = "#include <troupe/troupe.hpp>\n" + "".join(
-            f"void mistake_{index}(troupe::Rdd<int> numbers) {{ {body} }}\n" for index, body in enumerate(mistakes)
+            f"void mistake_{index}(troupe::Rdd<int> numbers) {{ {body} }}\n"
+            for index, body in enumerate(mistakes)
         )
         output = subprocess.run(COMPILER, input=source, text=True, capture_output=True, check=False).stderr
         errors = [line.partition("error: ")[2] for line in output.splitlines() if "error: " in line]
@@ -51,7 +52,7 @@ class Refusals(unittest.TestCase):
         )
 
     def test_a_view_in_a_collected_struct_names_the_member_type_to_use(self) -> None:
-        mistake = "struct Word { std::string_view text; }; numbers.map([](int) { return Word{}; }).collect();"
+        mistake = "struct Word { std::string_view text; }; numbers.map([](int) { return Word{}; }).first();"
         self.check([mistake], "std::string")
 
 

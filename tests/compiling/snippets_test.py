@@ -1,6 +1,7 @@
 """Compiles the C++ snippets of README.md and docs/, as one translation unit.
 
-The arguments are a compiler command that reads its source from stdin. docs/contributing.md says how to write a snippet.
+The arguments are a compiler command that reads its source from stdin.
+docs/contributing.md says how to write a snippet.
 """
 
 import re
@@ -23,7 +24,7 @@ def translate(page: Path, name: str) -> str:
         line = text.count("\n", 0, match.start("code")) + 1
         code = f'\n#line {line} "{page}"\n{INCLUDE.sub("", match["code"])}'
         if match["kind"] not in ("", "file-scope"):
-            sys.exit(f"{page}:{line - 1}: a snippet is marked `cpp` or `cpp file-scope`, not `{match['kind']}`")
+            sys.exit(f"{page}:{line - 1}: mark a snippet `cpp` or `cpp file-scope`")
         if "int main(" in code:
             declarations.append(f"namespace {name}_program_{index} {{{code}}}")
         elif match["kind"] == "file-scope":
@@ -31,7 +32,9 @@ def translate(page: Path, name: str) -> str:
         else:
             statements.append("{" + code)
     body = "".join(statements) + "}" * len(statements)
-    return "\n".join([*declarations, f"void {name}(troupe::Context& ctx, int argc, char** argv) {{{body}}}\n"])
+    return "\n".join(
+        [*declarations, f"void {name}(troupe::Context& ctx, int argc, char** argv) {{{body}}}\n"]
+    )
 
 
 def main() -> int:
@@ -40,7 +43,9 @@ def main() -> int:
     source += "".join(translate(page, f"page_{index}") for index, page in enumerate(pages))
     if "#line" not in source:
         sys.exit(f"no snippet was found under {ROOT}")
-    return subprocess.run([*sys.argv[1:], "-Wno-return-type"], input=source, text=True, check=False).returncode
+    return subprocess.run(
+        [*sys.argv[1:], "-Wno-return-type"], input=source, text=True, check=False
+    ).returncode
 
 
 if __name__ == "__main__":

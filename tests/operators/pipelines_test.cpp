@@ -45,7 +45,7 @@ class Pipeline {
   Flow build() {
     Flow flow = source();
     for (int steps = 1 + below(6); steps > 0; --steps) {
-      const int choice = below(16);
+      const int choice = below(18);
       flow = choice < 6    ? narrow(choice, flow)
              : choice < 12 ? wide(choice - 6, flow)
                            : paired(choice - 12, flow);
@@ -143,8 +143,10 @@ class Pipeline {
 
   Flow paired(int choice, Flow in) {
     Records& out = in.expected;
-    const Flow right = choice == 0 ? source() : wide(0, source());  // One value a key keeps joins small.
+    const Flow right = choice < 4 ? source() : wide(0, source());  // One value a key keeps joins small.
     const std::map<K, Ints> matches = groups_of(right.expected);
+    const std::set<Record> on_right{right.expected.begin(), right.expected.end()};
+    const auto is_on_right = [&](const Record& record) { return on_right.contains(record); };
     switch (choice) {
       case 0:
         out.insert(out.end(), right.expected.begin(), right.expected.end());
@@ -152,6 +154,14 @@ class Pipeline {
       case 1:
         std::erase_if(out, [&](const Record& record) { return matches.contains(record.first); });
         return {in.rdd.subtract_by_key(right.rdd, maybe_count()), out, false};
+      case 2:
+        std::erase_if(out, is_on_right);
+        return {in.rdd.subtract(right.rdd, maybe_count()), out, false};
+      case 3: {
+        std::set<Record> shared{out.begin(), out.end()};
+        std::erase_if(shared, std::not_fn(is_on_right));
+        return {in.rdd.intersection(right.rdd, maybe_count()), {shared.begin(), shared.end()}, false};
+      }
       default:
         for (auto& [key, value] : out)
           value = both({value, matches.contains(key) ? std::optional{matches.at(key)[0]} : std::nullopt});
