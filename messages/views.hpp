@@ -75,7 +75,7 @@ To convert(From&& from) {
   } else if constexpr (StdTuple<To> || shape == Shape::array) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return To{convert<std::remove_const_t<std::tuple_element_t<I, To>>>(
-          std::get<I>(std::forward<From>(from)))...};
+          std::get<I>(std::forward<From>(from)))...};  // NOLINT(bugprone-use-after-move): each moves once.
     }(std::make_index_sequence<std::tuple_size_v<To>>{});
   } else if constexpr (shape == Shape::sequence) {
     To to;

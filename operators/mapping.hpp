@@ -111,6 +111,7 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
     const auto kernel = []<class Fn>(Opening at, const Fn& fn) {
       using Mapped = std::pair<typename T::first_type, ResultOf<Fn, typename T::second_type>>;
       return map_cursor(at.input<T>(), [fn = fn]<class R>(R&& pair) mutable {
+        // NOLINTNEXTLINE(bugprone-use-after-move): each half is moved once.
         return Mapped(std::forward<R>(pair).first, call(fn, std::forward<R>(pair).second));
       });
     };

@@ -36,7 +36,7 @@ class TempFolder {
 
 template <class T>
 std::vector<T> sorted(std::vector<T> values) {
-  std::stable_sort(values.begin(), values.end(), KeyLess{});
+  std::sort(values.begin(), values.end(), KeyLess{});
   return values;
 }
 

@@ -58,7 +58,6 @@ class Pipeline {
   static int add_small(int left, int right) { return (left + right) % 1000; }
   static bool is_kept(const Record& record) { return record.second % 3 != 0; }
   static Ints spread(int value) { return from_to(1, value % 3); }
-  static bool key_before(const Record& a, const Record& b) { return a.first < b.first; }
   static int both(const std::pair<int, std::optional<int>>& sides) {
     return add_small(sides.first, sides.second.value_or(500));
   }
@@ -126,8 +125,12 @@ class Pipeline {
       }
       case 2: {
         const bool ascending = below(2) == 0;
-        const auto key_after = [](const Record& a, const Record& b) { return key_before(b, a); };
-        std::stable_sort(out.begin(), out.end(), ascending ? key_before : +key_after);
+        const std::map<K, Ints> rising = groups_of(std::exchange(out, {}));
+        std::vector<std::pair<K, Ints>> groups{rising.begin(), rising.end()};
+        if (!ascending) std::reverse(groups.begin(), groups.end());
+        for (const auto& [key, values] : groups) {
+          for (const int value : values) out.emplace_back(key, value);
+        }
         return {in.rdd.sort_by_key(ascending, maybe_count()), out, in.ordered};
       }
       case 3: {
