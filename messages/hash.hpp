@@ -6,15 +6,10 @@
 
 namespace troupe::detail {
 
-inline std::uint64_t fold_product(std::uint64_t a, std::uint64_t b) {
-  const auto product = static_cast<__uint128_t>(a) * b;
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
-}
-
 // Absorbs one word. Two rounds, since one leaves patterns in the low bits of evenly spaced keys.
 inline std::uint64_t hash_word(std::uint64_t word, std::uint64_t state = 0) {
-  return fold_product(fold_product(word ^ 0x8BB84B93962EACC9, 0x9E3779B97F4A7C15) + state,
-                      0xD6E8FEB86659FD93);
+  const auto fold = [](std::uint64_t bits) { return bits ^ (bits >> 32); };
+  return fold((fold((word ^ 0x8BB84B93962EACC9) * 0x9E3779B97F4A7C15) + state) * 0xD6E8FEB86659FD93);
 }
 
 // A text of up to 15 bytes as two words: its bytes, then zeroes, with its length in the last byte.
@@ -43,7 +38,7 @@ struct ShortText {
     return result;
   }
 
-  std::uint64_t hash() const { return hash_word(low, high * 0xA0761D6478BD642F); }
+  std::uint64_t hash() const { return hash_word(low, std::rotl(high * 0xA0761D6478BD642F, 32)); }
 
   std::uint64_t low;
   std::uint64_t high;

@@ -114,6 +114,13 @@ class Records {
   };
 
   Records() = default;
+  // Starts in memory that was got elsewhere.
+  explicit Records(Buffer memory) : memory_{std::move(memory)} {
+    void* start = memory_.data();
+    std::size_t size = memory_.size();
+    data_ = static_cast<T*>(std::align(alignof(T), sizeof(T), start, size));
+    capacity_ = data_ == nullptr ? 0 : size / sizeof(T);
+  }
   Records(Records&& other) noexcept { swap(other); }
   Records& operator=(Records&& other) noexcept {
     swap(other);
@@ -121,7 +128,7 @@ class Records {
   }
   ~Records() {
     clear();
-    if (data_ != nullptr) std::allocator<T>{}.deallocate(data_, capacity_);
+    if (data_ != nullptr && memory_.data() == nullptr) std::allocator<T>{}.deallocate(data_, capacity_);
   }
 
   T* begin() const { return data_; }
@@ -129,6 +136,7 @@ class Records {
   T& operator[](std::size_t index) const { return data_[index]; }
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  std::size_t room() const { return capacity_ - size_; }
   Batch<T> batch() const { return {data_, size_, true}; }
 
   void clear() { std::destroy_n(data_, std::exchange(size_, 0)); }
@@ -162,11 +170,13 @@ class Records {
     swap(larger);
   }
   void swap(Records& other) noexcept {
+    std::swap(memory_, other.memory_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
   }
 
+  Buffer memory_;
   T* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
@@ -176,7 +186,9 @@ class Records {
 template <class T>
 class KeptRecords {
  public:
-  void reserve(std::size_t count) { records_.make_room(count); }
+  KeptRecords() = default;
+  explicit KeptRecords(Buffer memory) : records_{std::move(memory)} {}
+
   void add(Batch<T> batch) {
     records_.make_room(batch.size);
     typename Records<T>::Appender out{records_};

@@ -8,6 +8,8 @@
 #include <troupe/shuffle/key_table.hpp>
 #include <troupe/shuffle/routing.hpp>
 
+#include <span>
+
 namespace troupe::detail {
 
 // States that own heap memory are measured this often, in records.
@@ -60,17 +62,17 @@ class Combiner {
     Matches& matches = *matches_;
     const std::size_t keys_before = table_.size();
     table_.look_up(Keys<K>{part}, matches, kTableBytes);
-    misses_ += matches.absent_count + table_.size() - keys_before;
-    if (matches.absent_count == 0) {
+    misses_ += table_.size() - keys_before;
+    if (!matches.any_absent) {
       for (std::size_t i = 0; i < part.size; ++i) fold(matches.ids[i], part[i].second);
       return;
     }
-    matches.separate(part.size);
-    for (std::size_t i = 0; i < matches.found_count; ++i)
-      fold(matches.ids[matches.found[i]], part[matches.found[i]].second);
+    for (const std::size_t i : matches.found(part.size)) fold(matches.ids[i], part[i].second);
+    const auto raw = matches.absent(part.size);
+    misses_ += raw.size();
     router_.write(
-        writer_, matches.absent_count, [&](std::size_t i) -> const auto& { return part[matches.absent[i]]; },
-        [&](std::size_t i) { return matches.hashes[matches.absent[i]]; });
+        writer_, raw.size(), [=](std::size_t i) -> const auto& { return part[raw[i]]; },
+        [&](std::size_t i) { return matches.hashes[raw[i]]; });
   }
 
   void fold(KeyId id, const V& value) {
@@ -96,7 +98,7 @@ class Combiner {
   // In the first window most keys are new even when there are few, so it needs stronger evidence.
   bool unprofitable() {
     if (seen_ % kWindow != 0) return false;
-    return std::exchange(misses_, 0) * 100 > kWindow * (seen_ == kWindow ? 90 : 55);
+    return std::exchange(misses_, 0) * 100 > kWindow * (seen_ == kWindow ? 80 : 55);
   }
 
   Fold& fold_;
@@ -111,6 +113,15 @@ class Combiner {
   std::size_t misses_ = 0;
   std::size_t growth_ = 0;
 };
+
+// The positions in a batch whose keys were already in the table, by what their values are to do.
+struct Turns {
+  std::span<const std::uint16_t> starting;  // The first of its map partition for that key.
+  std::span<const std::uint16_t> continuing;
+};
+// Keys from `old_keys` on were admitted by this batch. With no `origins`, partitions are not told apart.
+Turns sort_turns(Matches& matches, std::size_t count, std::size_t old_keys, std::size_t keys,
+                 std::vector<PartitionIndex>* origins, PartitionIndex origin);
 
 // The reduce side: one record for each key, slice by slice, in order of first appearance. Keys that find the
 // table full are set aside in finer slices, and come after the rest of their slice. `C` is State, with views.
@@ -127,15 +138,14 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
   Batch<std::pair<K, C>> next(std::size_t /*wanted*/) override {
     out_.clear();
     arena_.clear();
-    if (emitted_ == folds_.size() && !fold_next_slice()) return {};
-    const std::size_t end = std::min(folds_.size(), emitted_ + batch_capacity<std::pair<K, C>>);
+    if (emitted_ == states_.size() && !fold_next_slice()) return {};
+    const std::size_t end = std::min(states_.size(), emitted_ + batch_capacity<std::pair<K, C>>);
     out_.make_room(end - emitted_);
     {
       typename Records<std::pair<K, C>>::Appender out{out_};
       for (std::size_t id = std::exchange(emitted_, end); id < end; ++id) {
-        auto& record = out.add([&] {
-          return std::pair<K, C>{std::move(table_.key(id)), convert<C>(std::move(result_of(folds_[id])))};
-        });
+        auto& record = out.add(
+            [&] { return std::pair<K, C>{std::move(table_.key(id)), convert<C>(std::move(result_of(id)))}; });
         keep_views(record.second, arena_);
       }
     }
@@ -146,28 +156,12 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
   // Where merging is exact and is the same as adding, one running state gives the same answer.
   static constexpr bool kOneState = Fold::kExactlyAssociative;
 
-  struct Partial {
-    State current;  // The fold of one map partition.
-    PartitionIndex origin;
-    std::optional<State> earlier;  // The partitions before it, merged.
-  };
-  using Entry = std::conditional_t<kOneState, State, Partial>;
-
-  State& result_of(Entry& entry) {
-    if constexpr (kOneState) {
-      return entry;
-    } else {
-      if (!entry.earlier) return entry.current;
-      fold_.merge(*entry.earlier, std::move(entry.current));
-      return *entry.earlier;
-    }
-  }
-
   bool fold_next_slice() {
     while (!levels_.empty() && levels_.back().peek() == kNoBucket) levels_.pop_back();
     if (levels_.empty()) return false;
     table_.clear();
-    folds_.clear();
+    states_.clear();
+    earlier_.clear();
     emitted_ = state_bytes_ = 0;
 
     PieceReader& pieces = levels_.back();
@@ -187,60 +181,73 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
 
   template <bool kCombined, class Value>
   void fold_batch(Batch<std::pair<K, Value>> batch, RunTag tag) {
-    Matches& matches = *matches_;
     while (!batch.empty()) {
       const auto part = batch.take_front(fold_stride<State>);
-      table_.look_up(Keys<K>{part}, matches, kTableBytes - std::min(state_bytes_, kTableBytes));
-      for (std::size_t i = 0; i < part.size; ++i) {
-        if (matches.ids[i] != kAbsent) [[likely]]
-          fold_value<kCombined>(matches.ids[i], part[i].second, tag.origin);
-      }
-      if (matches.absent_count != 0) [[unlikely]]
+      table_.look_up(Keys<K>{part}, *matches_, kTableBytes - std::min(state_bytes_, kTableBytes));
+      fold_part<kCombined>(part, tag.origin);
+      if (matches_->any_absent) [[unlikely]]
         set_aside(part, tag);
     }
   }
 
-  // A combined value is either flat or freshly decoded, so it may be moved from.
+  // Whether a value starts a fold or carries one on is as good as random, so the two kinds get a loop each.
   template <bool kCombined, class Value>
-  void fold_value(KeyId id, Value& value, PartitionIndex origin) {
-    const auto start = [&]() -> State {
+  void fold_part(Batch<std::pair<K, Value>> part, PartitionIndex origin) {
+    // A combined value is either flat or freshly decoded, so it may be moved from.
+    const auto start = [&](std::size_t i) -> State {
       if constexpr (kCombined)
-        return std::move(value);
+        return std::move(part[i].second);
       else
-        return fold_.create(value);
+        return fold_.create(part[i].second);
     };
-    if (id == folds_.size()) {
-      if constexpr (kOneState)
-        state_bytes_ += heap_bytes(folds_.emplace(start()));
-      else
-        state_bytes_ += heap_bytes(folds_.emplace(Partial{start(), origin, std::nullopt}).current);
-    } else if constexpr (kOneState) {
-      if constexpr (kCombined)
-        fold_.merge(folds_[id], start());
-      else
-        fold_.add(folds_[id], value);
-    } else if (Partial& entry = folds_[id]; entry.origin != origin) {
-      if (entry.earlier) {
-        fold_.merge(*entry.earlier, std::move(entry.current));
-      } else {
-        entry.earlier.emplace(std::move(entry.current));
-      }
-      entry.current = start();
-      entry.origin = origin;
-    } else if constexpr (!kCombined) {  // A partition's state for a key comes before any raw value for it.
-      fold_.add(entry.current, value);
+    const KeyId* ids = matches_->ids;
+    const std::size_t old_keys = states_.size();
+    for (std::size_t id = old_keys; id < table_.size(); ++id) {
+      state_bytes_ += heap_bytes(states_.emplace(start(matches_->admitted[id - old_keys])));
     }
+    const Turns turns =
+        sort_turns(*matches_, part.size, old_keys, table_.size(), kOneState ? nullptr : &origins_, origin);
+
+    State* states = states_.begin();
+    if constexpr (!kOneState) {
+      while (earlier_.size() < states_.size()) earlier_.emplace();
+      for (const std::size_t i : turns.starting) {
+        close_partition(ids[i]);
+        states[ids[i]] = start(i);
+      }
+    }
+    for (const std::size_t i : turns.continuing) {
+      if constexpr (kCombined)
+        fold_.merge(states[ids[i]], start(i));
+      else
+        fold_.add(states[ids[i]], part[i].second);
+    }
+  }
+
+  void close_partition(std::size_t id) {
+    if (earlier_[id]) {
+      fold_.merge(*earlier_[id], std::move(states_[id]));
+    } else {
+      earlier_[id].emplace(std::move(states_[id]));
+    }
+  }
+
+  State& result_of(std::size_t id) {
+    if constexpr (!kOneState) {
+      if (earlier_[id]) return close_partition(id), *earlier_[id];
+    }
+    return states_[id];
   }
 
   template <class R>
   [[gnu::noinline]] void set_aside(Batch<R> part, RunTag tag) {
     Matches& matches = *matches_;
-    matches.separate(part.size);
+    const auto aside = matches.absent(part.size);
     if (!overflow_) overflow_.emplace(workspace_.storage(), kSubSlices);
     overflow_->set_tag(tag);
     overflow_->add(
-        matches.absent_count, [&](std::size_t i) -> const R& { return part[matches.absent[i]]; },
-        [&](std::size_t i) { return sub_slice_of(matches.hashes[matches.absent[i]], levels_.size()); });
+        aside.size(), [&](std::size_t i) -> const R& { return part[aside[i]]; },
+        [&](std::size_t i) { return sub_slice_of(matches.hashes[aside[i]], levels_.size()); });
   }
 
   Fold fold_;
@@ -251,8 +258,10 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
   Records<std::pair<K, State>> combined_;
   std::unique_ptr<Matches> matches_ = std::make_unique_for_overwrite<Matches>();
 
-  KeyTable<K> table_{sizeof(Entry)};
-  Records<Entry> folds_;
+  KeyTable<K> table_{(kOneState ? 1 : 2) * sizeof(State)};
+  Records<State> states_;                  // The fold of each key's latest map partition,
+  std::vector<PartitionIndex> origins_;    // which one that is,
+  Records<std::optional<State>> earlier_;  // and those before it, merged.
   std::size_t state_bytes_ = 0;
   std::size_t emitted_ = 0;
   Records<std::pair<K, C>> out_;

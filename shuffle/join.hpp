@@ -112,14 +112,13 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
   // The commonest join, with no branch on whether a record matches.
   void emit_unique_matches() {
     Matches& matches = parts_.matches();
-    matches.separate(left_.size);
+    const auto found = matches.found(left_.size);
     position_ = left_.size;
-    if (matches.found_count == 0) return;
+    if (found.empty()) return;
     const W* rights = parts_.table().values_of(0).data;
     const auto* lefts = left_.data;
     typename Records<Out>::Appender out{out_};
-    for (std::size_t i = 0, count = matches.found_count; i < count; ++i) {
-      const std::size_t at = matches.found[i];
+    for (const std::size_t at : found) {
       out.add([&] { return Out{lefts[at].first, {lefts[at].second, rights[matches.ids[at]]}}; });
     }
   }

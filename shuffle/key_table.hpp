@@ -7,7 +7,7 @@
 #pragma once
 
 #include <troupe/messages/hash.hpp>
-#include <troupe/shuffle/batch.hpp>
+#include <troupe/shuffle/selection.hpp>
 
 namespace troupe::detail {
 
@@ -26,6 +26,8 @@ class Keys {
 
   const K& operator[](std::size_t i) const { return *reinterpret_cast<const K*>(first_ + i * stride_); }
   std::size_t size() const { return size_; }
+  // Flat records are read where they lie in a run, which is seldom in the cache.
+  void prefetch_after(std::size_t i) const { __builtin_prefetch(first_ + i * stride_ + 1024); }
 
  private:
   const char* first_;
@@ -35,22 +37,20 @@ class Keys {
 
 // What a look-up found, by position in the batch.
 struct Matches {
-  // Sorts the positions by whether their key is in the table, without branches.
-  void separate(std::size_t count) {
-    std::size_t hits = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      found[hits] = absent[i - hits] = static_cast<std::uint16_t>(i);
-      hits += ids[i] != kAbsent;
-    }
-    found_count = hits;
+  // The positions whose key is in the table, and those whose key is not.
+  std::span<const std::uint16_t> found(std::size_t count) {
+    return select(is_absent, count, false, lists[0]);
+  }
+  std::span<const std::uint16_t> absent(std::size_t count) {
+    return select(is_absent, count, true, lists[1]);
   }
 
   KeyId ids[kBatchRecords];
   std::uint64_t hashes[kBatchRecords];
-  std::size_t absent_count;
-  std::size_t found_count;  // Set, with the two lists, by separate().
-  std::uint16_t absent[kBatchRecords];
-  std::uint16_t found[kBatchRecords];
+  Flags is_absent;
+  bool any_absent;
+  Positions admitted;  // Where each new key first stands, in order of id.
+  Positions lists[2];
 };
 
 template <class K>
@@ -64,8 +64,6 @@ struct KeyPrint {
     else
       return {hash_key(key)};
   }
-  // Spares hashing a large key twice.
-  static KeyPrint of(const K& key, std::uint64_t hash) { return kIsKey ? of(key) : KeyPrint{hash}; }
 
   std::uint64_t hash() const { return kIsKey ? hash_word(bits) : bits; }
   bool is_whole_key() const { return kIsKey; }
@@ -82,9 +80,6 @@ struct KeyPrint<K> {
   static KeyPrint of(const K& key) {
     if (key.size() > ShortText::kMaxSize) return {{checksum(key), kLong}};
     return {std::same_as<K, std::string_view> ? ShortText::from_padded(key) : ShortText::from(key)};
-  }
-  static KeyPrint of(const K& key, std::uint64_t hash) {
-    return key.size() > ShortText::kMaxSize ? KeyPrint{{hash, kLong}} : of(key);
   }
 
   std::uint64_t hash() const { return is_whole_key() ? text.hash() : text.low; }
@@ -105,7 +100,7 @@ class KeyTable {
     prints_.emplace();
   }
 
-  // Sets matches.ids, hashes and absent_count. A new key is admitted while the table is below `byte_limit`.
+  // Fills in `matches`. A new key is admitted while the table is below `byte_limit`.
   void look_up(Keys<K> keys, Matches& matches, std::size_t byte_limit);
 
   std::size_t size() const { return keys_.size(); }
@@ -118,9 +113,9 @@ class KeyTable {
   using Print = KeyPrint<K>;
   static constexpr std::size_t kSparseness = 4;
   static constexpr std::size_t kFirstSlots = 64;
+  static constexpr std::size_t kCachedSlots = 32 << 10;
 
-  KeyId probe(const K& key, std::uint64_t hash, std::size_t byte_limit) {
-    const Print print = Print::of(key, hash);
+  [[gnu::always_inline]] KeyId probe(const K& key, Print print, std::uint64_t hash, std::size_t byte_limit) {
     const std::size_t mask = index_.size() - 1;
     std::size_t at = hash & mask;
     for (KeyId slot = 0; (slot = index_[at]) != 0; at = (at + 1) & mask) {
@@ -132,11 +127,15 @@ class KeyTable {
     prints_.emplace(print);
     bytes_ += bytes_per_key_ + footprint(key);
     index_[at] = static_cast<KeyId>(size());
-    if (size() * kSparseness > index_.size()) [[unlikely]]
+    if (slots_for(size()) > index_.size()) [[unlikely]]
       grow();
     return static_cast<KeyId>(size() - 1);
   }
 
+  // A small table can afford to be sparser, so that fewer keys are pushed out of their home slots.
+  static std::size_t slots_for(std::size_t keys) {
+    return std::max(keys * kSparseness, std::min(keys * 4 * kSparseness, kCachedSlots));
+  }
   void grow();
 
   std::vector<KeyId> index_ = std::vector<KeyId>(kFirstSlots);  // A key's id plus one, or zero.
@@ -150,32 +149,41 @@ class KeyTable {
 template <class K>
 void KeyTable<K>::look_up(Keys<K> keys, Matches& matches, std::size_t byte_limit) {
   const KeyId* index = index_.data();
-  const Print* prints = prints_.begin();
+  const Print* known = prints_.begin();
   const std::size_t mask = index_.size() - 1;
-  std::uint16_t* missed = matches.absent;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Print print = Print::of(keys[i]);
-    const std::uint64_t hash = matches.hashes[i] = print.hash();
-    const KeyId slot = index[hash & mask];
-    bool hit = (slot != 0) & (prints[slot] == print);
-    if (!print.is_whole_key() && hit) hit = key_equal(keys_[slot - 1], keys[i]);
-    matches.ids[i] = slot - 1;
-    *missed = static_cast<std::uint16_t>(i);
-    missed += !hit;
+  const std::size_t count = keys.size();
+  Print prints[kBatchRecords];
+  for (std::size_t i = 0; i < count; ++i) {
+    keys.prefetch_after(i);
+    prints[i] = Print::of(keys[i]);
+    __builtin_prefetch(&index[(matches.hashes[i] = prints[i].hash()) & mask]);
+  }
+  for (std::size_t i = 0; i < count; ++i)
+    __builtin_prefetch(&known[matches.ids[i] = index[matches.hashes[i] & mask]]);
+
+  // Once the table is full, an empty home slot settles the matter too.
+  const bool full = bytes_ >= byte_limit;
+  Flags settled;
+  for (std::size_t i = 0; i < count; ++i) {
+    const KeyId slot = matches.ids[i]--;
+    bool hit = (slot != 0) & (known[slot] == prints[i]);
+    if (!prints[i].is_whole_key() && hit) hit = key_equal(keys_[slot - 1], keys[i]);
+    settled[i] = hit | (matches.is_absent[i] = full & (slot == 0));
   }
 
-  std::size_t absent = 0;
-  for (const std::uint16_t* i = matches.absent; i != missed; ++i) {
-    const KeyId id = matches.ids[*i] = probe(keys[*i], matches.hashes[*i], byte_limit);
-    absent += id == kAbsent;
+  const std::size_t old_size = size();
+  for (const std::uint16_t i : select(settled, count, false, matches.lists[0])) {
+    matches.admitted[size() - old_size] = i;
+    matches.is_absent[i] =
+        (matches.ids[i] = probe(keys[i], prints[i], matches.hashes[i], byte_limit)) == kAbsent;
   }
-  matches.absent_count = absent;
+  matches.any_absent = bytes_ >= byte_limit && std::memchr(matches.is_absent, 1, count) != nullptr;
 }
 
 template <class K>
 void KeyTable<K>::clear() {
   // The next slice is likely to be like this one.
-  index_.assign(std::max(kFirstSlots, std::bit_ceil(size() * kSparseness)), 0);
+  index_.assign(std::max(kFirstSlots, std::bit_ceil(slots_for(size()))), 0);
   prints_.clear();
   prints_.emplace();
   keys_.clear();

@@ -69,14 +69,15 @@ Charge MemoryPool::charge(std::size_t bytes) {
   return charge;
 }
 
-Buffer MemoryPool::allocate(std::size_t size) {
+Buffer MemoryPool::allocate(std::size_t size, DataId spared) {
   if (size + kPadding < kSmallestMapping) {
-    const auto owner = std::make_shared<std::pair<Charge, Buffer>>(charge(size + kPadding), size);
+    const auto owner = std::make_shared<std::pair<Charge, Buffer>>(charge(), size);
+    owner->first.add(size + kPadding, spared);
     return {std::shared_ptr<char>{owner, owner->second.data()}, size};
   }
   const std::size_t bytes = mapping_size(size + kPadding);
   const auto give_back = [pool = shared_from_this(), bytes](char* pages) { pool->recycle(pages, bytes); };
-  return {std::shared_ptr<char>{take_pages(bytes), give_back}, size};
+  return {std::shared_ptr<char>{take_pages(bytes, spared), give_back}, size};
 }
 
 char* MemoryPool::take_spare_pages(std::size_t bytes) {
@@ -90,11 +91,11 @@ char* MemoryPool::take_spare_pages(std::size_t bytes) {
   return pages;
 }
 
-char* MemoryPool::take_pages(std::size_t bytes) {
+char* MemoryPool::take_pages(std::size_t bytes, DataId spared) {
   do {  // An eviction usually frees pages of the very size that is wanted.
     if (char* pages = take_spare_pages(bytes)) return pages;
-  } while (used() + bytes > budget_ && evict_one(0));
-  take(bytes, 0);
+  } while (used() + bytes > budget_ && evict_one(spared));
+  take(bytes, spared);
   if (char* pages = map_pages(bytes)) return pages;
   give_back(bytes);
   throw std::bad_alloc{};

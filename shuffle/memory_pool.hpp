@@ -63,7 +63,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   explicit MemoryPool(std::size_t budget_bytes) : budget_{budget_bytes} {}
   ~MemoryPool() { trim(); }
 
-  Buffer allocate(std::size_t size);
+  Buffer allocate(std::size_t size, DataId spared = 0);  // As for Charge::add.
   Charge charge(std::size_t bytes = 0);
   // Gives recycled pages back to the system.
   void trim() { unmap_spare_pages(0); }
@@ -80,7 +80,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   bool evict_one(DataId spared);
   std::shared_ptr<Evictable> pick_victim(DataId spared);
   char* take_spare_pages(std::size_t bytes);
-  char* take_pages(std::size_t bytes);
+  char* take_pages(std::size_t bytes, DataId spared);
   void recycle(char* pages, std::size_t bytes);
   void unmap_spare_pages(std::size_t keep_bytes);
 

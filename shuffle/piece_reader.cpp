@@ -4,7 +4,7 @@ namespace troupe::detail {
 
 void PieceReader::advance() {
   constexpr std::size_t kCacheLine = 64;
-  constexpr std::size_t kPrefetchBytes = 2048;  // By then the processor's own prefetcher has caught on.
+  constexpr std::size_t kPrefetchBytes = 1024;  // By then the processor's own prefetcher has caught on.
   workspace_->stop_if_cancelled();
   if (!std::exchange(started_, true)) ahead_ = source_->next();
   piece_ = std::exchange(ahead_, {});

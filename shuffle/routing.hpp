@@ -18,7 +18,7 @@ class KeyPlacer : public Product {
 // A slice that is too large is split again, by other bits at each level.
 inline constexpr Bucket kSubSlices = 64;
 inline Bucket sub_slice_of(std::uint64_t hash, std::size_t level) {
-  return static_cast<Bucket>(hash_word(hash, level + 1) % kSubSlices);
+  return static_cast<Bucket>(hash_word(hash + level) % kSubSlices);
 }
 
 template <class K>

@@ -6,14 +6,21 @@ namespace troupe::detail {
 
 struct CacheRoom::State {
   Charge charge;
+  std::shared_ptr<MemoryPool> pool;
   DataId rdd;
+  std::size_t allocated = 0;
 };
 
-CacheRoom::CacheRoom(const Storage& storage, DataId rdd) : state_{new State{storage.pool->charge(), rdd}} {}
+CacheRoom::CacheRoom(const Storage& storage, DataId rdd)
+    : state_{new State{storage.pool->charge(), storage.pool, rdd}} {}
 CacheRoom::~CacheRoom() = default;
 
+Buffer CacheRoom::allocate(std::size_t bytes) {
+  state_->allocated += bytes;
+  return state_->pool->allocate(bytes, state_->rdd);
+}
 bool CacheRoom::grow(std::size_t bytes) { return state_->charge.add(bytes, state_->rdd); }
-std::size_t CacheRoom::bytes() const { return state_->charge.bytes(); }
+std::size_t CacheRoom::bytes() const { return state_->allocated + state_->charge.bytes(); }
 bool CacheRoom::is_overdrawn(const Storage& storage) { return storage.pool->used() > storage.pool->budget(); }
 
 }  // namespace troupe::detail

@@ -12,6 +12,7 @@ class CacheRoom {
  public:
   CacheRoom(const Storage& storage, DataId rdd);
   ~CacheRoom();
+  Buffer allocate(std::size_t bytes);
   bool grow(std::size_t bytes);  // Says whether the budget still holds.
   std::size_t bytes() const;
 
@@ -29,17 +30,17 @@ class ObjectChunks final : public CachedObjects {
 
   // Says whether they still fit in memory.
   bool add(Batch<T> batch) {
-    std::size_t bytes = 0;
-    if (chunks_.empty() || chunks_.back().records().size() + batch.size > capacity_) {
-      // Chunks grow to 4 MiB, so that a small partition takes little and a large one few allocations.
-      capacity_ = std::max(batch.size, std::min(2 * capacity_, 4 * kMiB / sizeof(T)));
-      chunks_.emplace_back().reserve(capacity_);
-      bytes = capacity_ * sizeof(T);
+    const bool needs_chunk = chunks_.empty() || chunks_.back().records().room() < batch.size;
+    if (needs_chunk) {
+      // Chunks grow, so that a small partition takes little memory and a large one few allocations.
+      chunk_bytes_ =
+          std::max(batch.size * sizeof(T) + alignof(T), std::min(2 * chunk_bytes_, kRunBytes - kPadding));
+      chunks_.emplace_back(room_.allocate(chunk_bytes_));
     }
     const std::size_t before = chunks_.back().bytes();
     chunks_.back().add(batch);
-    bytes += chunks_.back().bytes() - before - batch.size * sizeof(T);
-    return bytes == 0 || room_.grow(bytes);
+    const std::size_t heap = chunks_.back().bytes() - before - batch.size * sizeof(T);
+    return (heap == 0 && !needs_chunk) || room_.grow(heap);
   }
 
   const std::vector<KeptRecords<T>>& chunks() const { return chunks_; }
@@ -57,7 +58,7 @@ class ObjectChunks final : public CachedObjects {
  private:
   CacheRoom room_;
   std::vector<KeptRecords<T>> chunks_;
-  std::size_t capacity_ = 0;
+  std::size_t chunk_bytes_ = 0;
 };
 
 // Lends cached records where they lie.
