@@ -1,5 +1,6 @@
 #include <troupe/shuffle/memory_pool.hpp>
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -110,9 +111,12 @@ bool MemoryPool::take(std::size_t bytes, DataId spared) {
   used_ += bytes;
   const bool fits = used_ <= budget_;
   const std::size_t room = fits ? budget_ - used_ : 0;
-  const bool crowded = spare_bytes_ > room;
+  const bool crowded = spare_bytes_ + heap_freed_ > room;
   lock.unlock();
-  if (crowded) unmap_spare_pages(room);
+  if (crowded) {
+    unmap_spare_pages(room);
+    trim_heap(std::max(room, budget_ / 8));
+  }
   return fits;
 }
 
@@ -175,6 +179,24 @@ void MemoryPool::unmap_spare_pages(std::size_t keep_bytes) {
     }
   }
   for (const auto& [pages, bytes] : doomed) munmap(pages, bytes);
+}
+
+void MemoryPool::note_heap_freed(std::size_t bytes) {
+  const std::lock_guard lock{mutex_};
+  heap_freed_ += bytes;
+}
+
+void MemoryPool::trim_heap(std::size_t tolerated_bytes) {
+  std::unique_lock lock{mutex_};
+  if (heap_freed_ <= tolerated_bytes) return;
+  heap_freed_ = 0;
+  lock.unlock();
+  malloc_trim(0);
+}
+
+void MemoryPool::trim() {
+  unmap_spare_pages(0);
+  trim_heap(kHugePage);
 }
 
 std::size_t MemoryPool::used() const {

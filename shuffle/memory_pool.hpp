@@ -61,12 +61,15 @@ class Charge {
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   explicit MemoryPool(std::size_t budget_bytes) : budget_{budget_bytes} {}
-  ~MemoryPool() { trim(); }
+  ~MemoryPool() { unmap_spare_pages(0); }
 
   Buffer allocate(std::size_t size, DataId spared = 0);  // As for Charge::add.
   Charge charge(std::size_t bytes = 0);
   // Gives recycled pages back to the system.
-  void trim() { unmap_spare_pages(0); }
+  void trim();
+  // Says that cached objects were freed. The allocator keeps such memory for the thread that had it, so the
+  // pool asks for it to be returned when the budget is tight, and in trim().
+  void note_heap_freed(std::size_t bytes);
 
   std::size_t budget() const { return budget_; }
   std::size_t used() const;
@@ -83,11 +86,13 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   char* take_pages(std::size_t bytes, DataId spared);
   void recycle(char* pages, std::size_t bytes);
   void unmap_spare_pages(std::size_t keep_bytes);
+  void trim_heap(std::size_t tolerated_bytes);
 
   const std::size_t budget_;
   mutable std::mutex mutex_;
   std::size_t used_ = 0;
   std::size_t spare_bytes_ = 0;
+  std::size_t heap_freed_ = 0;
   std::map<std::size_t, std::vector<char*>> spare_;  // By size.
   std::list<Evictable*> by_last_use_;
 };

@@ -194,6 +194,8 @@ class JobActor final : public NodeActor, Action {
       ended = {id(), cancellation_.empty() ? Outcome::failed : Outcome::cancelled, cause.what()};
     }
     announce(std::move(ended));
+    // The progress bar is wiped before the program can print its result.
+    if (node().config.progress.value_or(false)) spec_.engine->events().flush();
     spec_.engine->end_job(id());
     spec_.state->finish(std::move(value_), error);
   }

@@ -13,7 +13,7 @@ struct CacheRoom::State {
 
 CacheRoom::CacheRoom(const Storage& storage, DataId rdd)
     : state_{new State{storage.pool->charge(), storage.pool, rdd}} {}
-CacheRoom::~CacheRoom() = default;
+CacheRoom::~CacheRoom() { state_->pool->note_heap_freed(state_->charge.bytes()); }
 
 Buffer CacheRoom::allocate(std::size_t bytes) {
   state_->allocated += bytes;
