@@ -1,7 +1,7 @@
 # For ThreadSanitizer, which cannot follow CAF's threads: the parts that threads share, built without the rest.
 set(parts
   actors/jobs/job_state actors/worker/block_store messages/block messages/bytes
-  shuffle/disk shuffle/memory_pool shuffle/piece_reader shuffle/run)
+  shuffle/disk shuffle/memory_pool shuffle/piece_reader shuffle/run shuffle/workspace)
 list(TRANSFORM parts REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 
 add_executable(race_tests races_test.cpp)
