@@ -20,6 +20,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::chrono::milliseconds kCancelCheckInterval{50};
+constexpr int kLifelineFd = STDERR_FILENO + 1;
 
 struct Pipe {
   Pipe() {
@@ -34,8 +35,8 @@ struct Pipe {
 };
 
 // The program leads a process group, so that it can be killed with its children. It inherits neither the
-// host's signal settings nor any descriptor but standard error.
-pid_t spawn(std::vector<std::string>& argv, int input, int output) {
+// host's signal settings nor any descriptor but standard error and its lifeline.
+pid_t spawn(std::vector<std::string>& argv, int input, int output, int lifeline) {
   std::vector<char*> arguments(argv.size() + 1);
   std::ranges::transform(argv, arguments.begin(), [](std::string& argument) { return argument.data(); });
 
@@ -43,7 +44,8 @@ pid_t spawn(std::vector<std::string>& argv, int input, int output) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawn_file_actions_adddup2(&actions, lifeline, kLifelineFd);
+  posix_spawn_file_actions_addclosefrom_np(&actions, kLifelineFd + 1);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -61,6 +63,14 @@ pid_t spawn(std::vector<std::string>& argv, int input, int output) {
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) throw_os_error("run", argv[0], code);
   return pid;
+}
+
+// Has the kernel kill a process group when the other end of a pipe that it holds closes, as that does however
+// this process ends.
+void kill_on_hangup(int read_end, pid_t group) {
+  ::fcntl(read_end, F_SETOWN, -group);
+  ::fcntl(read_end, F_SETSIG, SIGKILL);
+  ::fcntl(read_end, F_SETFL, O_ASYNC);
 }
 
 // Like write(), but a closed pipe raises no SIGPIPE, whose handling is the host program's to choose.
@@ -83,7 +93,10 @@ class Filter final : public ByteSource {
   Filter(std::vector<std::string> argv, FilterHooks hooks) : program_{argv.at(0)}, hooks_{std::move(hooks)} {
     Pipe input;
     Pipe output;
-    pid_ = spawn(argv, input.read_end.get(), output.write_end.get());
+    Pipe lifeline;
+    pid_ = spawn(argv, input.read_end.get(), output.write_end.get(), lifeline.read_end.get());
+    kill_on_hangup(lifeline.read_end.get(), pid_);
+    lifeline_ = std::move(lifeline.write_end);
     input_ = std::move(input.write_end);
     output_ = std::move(output.read_end);
     ::fcntl(input_.get(), F_SETFL, O_NONBLOCK);
@@ -159,6 +172,7 @@ class Filter final : public ByteSource {
   std::string program_;
   FilterHooks hooks_;
   pid_t pid_ = 0;  // Zero once it has been waited for.
+  OwnedFd lifeline_;
   OwnedFd input_;
   OwnedFd output_;
   std::string fed_;
