@@ -15,19 +15,20 @@
 #include <vector>
 
 // Passes if the expression throws a troupe::Error whose message holds `words`.
-#define CHECK_REFUSED(expression, words) \
+#define CHECK_ERROR(expression, words) \
   CHECK_THROWS_WITH_AS(expression, doctest::Contains(std::string{words}.c_str()), troupe::Error)
 
 namespace troupe::test {
 
 using Strings = std::vector<std::string>;
 
-class Folder {
+// A new, empty folder, which is removed with all that it holds.
+class TempFolder {
  public:
-  Folder() { std::filesystem::create_directory(root_); }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { std::filesystem::remove_all(root_); }
+  TempFolder() { std::filesystem::create_directory(root_); }
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder() { std::filesystem::remove_all(root_); }
 
   std::string path() const { return root_; }
   std::string operator/(std::string_view name) const { return root_ / name; }

@@ -52,7 +52,7 @@ std::string json_of(const auto& record) {
 
 template <class T>
 std::vector<T> parsed(std::string_view text, std::size_t splits = 1, bool skip = false) {
-  const Folder folder;
+  const TempFolder folder;
   std::vector<T> records;
   for (const FileSplit& split : split_files(list_files(folder.write("data", text)), splits)) {
     for (JsonLineReader reader{split};;) {
@@ -95,7 +95,7 @@ TEST_CASE("a nested struct goes to JSON and back") {
   CHECK(line == R"({"people":[{"name":"A\"\n\u0001é","age":3},{"name":"Bo","age":null}],)"
                 R"("scores":{"x":0.1,"y":"Infinity"},"state":[1,true],"id":"seven","time":5})");
   CHECK(parsed<Team>(line) == std::vector{team});
-  CHECK_REFUSED(json_of("caf\xE9"s), "not valid UTF-8");
+  CHECK_ERROR(json_of("caf\xE9"s), "not valid UTF-8");
 }
 
 TEST_CASE("JSON members come in any order, and blank lines and unknown members are skipped") {
@@ -105,20 +105,20 @@ TEST_CASE("JSON members come in any order, and blank lines and unknown members a
 }
 
 TEST_CASE("a JSON value that does not fit is named") {
-  CHECK_REFUSED(parsed<Person>(R"({"age":1})"), R"("name" is missing)");
-  CHECK_REFUSED(parsed<Person>(R"({"name":"A","age":"1"})"),
-                R"("age" is the string "1", but should be an integer)");
-  CHECK_REFUSED(parsed<int>("1.5"), "should be an integer");
-  CHECK_REFUSED(parsed<std::uint8_t>("256"), "from 0 to 255");
-  CHECK_REFUSED(parsed<std::uint64_t>("-1"), "from 0 to");
-  CHECK_REFUSED((parsed<std::pair<int, int>>("[1,2]\n[1]")), "length 2");
+  CHECK_ERROR(parsed<Person>(R"({"age":1})"), R"("name" is missing)");
+  CHECK_ERROR(parsed<Person>(R"({"name":"A","age":"1"})"),
+              R"("age" is the string "1", but should be an integer)");
+  CHECK_ERROR(parsed<int>("1.5"), "should be an integer");
+  CHECK_ERROR(parsed<std::uint8_t>("256"), "from 0 to 255");
+  CHECK_ERROR(parsed<std::uint64_t>("-1"), "from 0 to");
+  CHECK_ERROR((parsed<std::pair<int, int>>("[1,2]\n[1]")), "length 2");
   CHECK(parsed<std::uint64_t>("18446744073709551615") == std::vector{UINT64_MAX});
 }
 
 TEST_CASE("a bad JSON line is reported by number from any split, or skipped") {
   const auto text = "1\n\n2\r\n3\n{oops\n4\n"sv;
   for (const std::size_t splits : {1, 3, 20}) {
-    CHECK_REFUSED(parsed<int>(text, splits), "data, line 5: not valid JSON");
+    CHECK_ERROR(parsed<int>(text, splits), "data, line 5: not valid JSON");
     CHECK(parsed<int>(text, splits, true) == std::vector{1, 2, 3, 4});
   }
   CHECK(parsed<Person>("{\"name\":\n{\"name\":\"Bo\"}", 1, true).size() == 1);
@@ -126,9 +126,9 @@ TEST_CASE("a bad JSON line is reported by number from any split, or skipped") {
 
 TEST_CASE("a JSON array or pretty-printed file is refused in those words, even when skipping") {
   for (const bool skip : {false, true}) {
-    CHECK_REFUSED(parsed<Person>(R"([{"name":"A"},{"name":"B"}])", 2, skip), "is one JSON array");
-    CHECK_REFUSED(parsed<Json>("[\n  {\"name\":\"A\"}\n]\n", 2, skip), "is one JSON array");
-    CHECK_REFUSED(parsed<Person>("{\n  \"name\": \"A\"\n}\n", 2, skip), "pretty-printed");
+    CHECK_ERROR(parsed<Person>(R"([{"name":"A"},{"name":"B"}])", 2, skip), "is one JSON array");
+    CHECK_ERROR(parsed<Json>("[\n  {\"name\":\"A\"}\n]\n", 2, skip), "is one JSON array");
+    CHECK_ERROR(parsed<Person>("{\n  \"name\": \"A\"\n}\n", 2, skip), "pretty-printed");
   }
 }
 
@@ -138,7 +138,7 @@ TEST_CASE("a dynamic JSON value can be looked into, encoded and written") {
   CHECK(json["user"]["id"].as_integer() == 7);
   CHECK(json["user"]["tags"][0].as_string() == "a");
   CHECK(json["nobody"]["id"].is_null());
-  CHECK_REFUSED(json["user"]["id"].as_string(), "7 is not a string");
+  CHECK_ERROR(json["user"]["id"].as_string(), "7 is not a string");
   CHECK(from_block<Json>(to_block(json)) == json);
   CHECK(text_of(json) == line);
 }
@@ -149,5 +149,5 @@ TEST_CASE("JSON nested past the limit is refused") {
   };
   const Json deepest = parsed<Json>(nested(kDeepestJson - 1)).at(1);
   CHECK(from_block<Json>(to_block(deepest)) == deepest);
-  CHECK_REFUSED(parsed<Json>(nested(kDeepestJson)), "too deep");
+  CHECK_ERROR(parsed<Json>(nested(kDeepestJson)), "too deep");
 }

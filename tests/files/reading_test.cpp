@@ -5,6 +5,7 @@
 #include <troupe/operators/split.hpp>
 
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <random>
 
@@ -70,7 +71,7 @@ TEST_CASE("split owns a temporary string, and can be moved") {
 }
 
 TEST_CASE("every split size and buffer size gives the same lines") {
-  const Folder folder;
+  const TempFolder folder;
   std::mt19937 random{2};
   for (int round = 0; round < 30; ++round) {
     Strings lines;
@@ -89,7 +90,7 @@ TEST_CASE("every split size and buffer size gives the same lines") {
 }
 
 TEST_CASE("a file of many buffers is read whole") {
-  const Folder folder;
+  const TempFolder folder;
   Strings lines;
   std::string text;
   for (int i = 0; i < 100'000; ++i) text += lines.emplace_back(i % 5 == 0 ? std::to_string(i) : "") + "\r\n";
@@ -98,60 +99,60 @@ TEST_CASE("a file of many buffers is read whole") {
 }
 
 TEST_CASE("a line past the limit is refused") {
-  const Folder folder;
+  const TempFolder folder;
   const LineLimits limits{.buffer_bytes = 8, .longest_line = 32};
   CHECK(lines_of(folder.write("fits", std::string(32, 'x') + "\r\ny"), 1, limits).size() == 2);
-  CHECK_REFUSED(lines_of(folder.write("long", "a\n" + std::string(33, 'x') + "\n"), 1, limits),
-                "limit of 32 bytes");
-  CHECK_REFUSED(lines_of(folder.write("longer", std::string(99, 'x')), 1, limits), folder / "longer");
+  CHECK_ERROR(lines_of(folder.write("long", "a\n" + std::string(33, 'x') + "\n"), 1, limits),
+              "limit of 32 bytes");
+  CHECK_ERROR(lines_of(folder.write("longer", std::string(99, 'x')), 1, limits), folder / "longer");
 }
 
 TEST_CASE("UTF-16 with a byte-order mark is read as text, once") {
-  const Folder folder;
+  const TempFolder folder;
   const Strings expected{"é", "😀"};
   const auto little = "\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\0\xDE"sv;
   CHECK(lines_of(folder.write("le", little), 5) == expected);
   CHECK(lines_of(folder.write("be", "\xFE\xFF\0\xE9\0\n\xD8\x3D\xDE\0"sv), 5, {1}) == expected);
   CHECK(lines_of(folder.write("le.gz", compressed(little))) == expected);
-  CHECK_REFUSED(lines_of(folder.write("cut", little.substr(0, 10))), "cut short");
+  CHECK_ERROR(lines_of(folder.write("cut", little.substr(0, 10))), "cut short");
 }
 
 TEST_CASE("a compressed file gives all its members, or an error that names it") {
-  const Folder folder;
+  const TempFolder folder;
   for (const Compression format : {Compression::gzip, Compression::zstd, Compression::bzip2}) {
     const std::string name = "x"s.append(extension_of(format));
     CAPTURE(name);
     const std::string bytes = compressed("a\nb", format);
     CHECK(lines_of(folder.write(name, bytes + compressed("", format) + bytes), 4) == Strings{"a", "ba", "b"});
     for (std::size_t size = 1; size < bytes.size(); ++size)
-      CHECK_REFUSED(lines_of(folder.write(name, bytes + bytes.substr(0, size))), folder / name);
-    CHECK_REFUSED(lines_of(folder.write(name, "plain text\n")), "is not valid");
+      CHECK_ERROR(lines_of(folder.write(name, bytes + bytes.substr(0, size))), folder / name);
+    CHECK_ERROR(lines_of(folder.write(name, "plain text\n")), "is not valid");
   }
 }
 
 TEST_CASE("a file that changes while it is read is an error") {
-  const Folder folder;
+  const TempFolder folder;
   LineReader reader{split_files(list_files(folder.write("log", "aaaa\nbbbb\ncccc\n")), 1)[0], {6}};
   std::string_view line;
   REQUIRE(reader.next({&line, 1}) == 1);
   std::ofstream{folder / "log", std::ios::app} << "more\n";
-  CHECK_REFUSED(drain(std::move(reader)), folder / "log has changed");
+  CHECK_ERROR(drain(std::move(reader)), folder / "log has changed");
 }
 
 TEST_CASE("a path that exists is taken literally") {
-  const Folder folder;
+  const TempFolder folder;
   for (const char* name : {"a,b", "x[1]", "_c", "{d}"})
     CHECK(lines_of(folder.write(name, name)) == Strings{name});
   CHECK(list_files("file://" + folder / "./_c").at(0).path == folder / "_c");
 }
 
 TEST_CASE("what cannot be read twice, or is not local, is refused") {
-  const Folder folder;
+  const TempFolder folder;
   REQUIRE(::mkfifo((folder / "fifo").c_str(), 0600) == 0);
-  CHECK_REFUSED(list_files(folder / "fifo"), "is a pipe");
-  CHECK_REFUSED(list_files("hdfs://host/logs"), "hdfs:// is not supported");
-  CHECK_REFUSED(list_files(folder.write("a", "a") + ",s3a://bucket/b"), "s3a:// is not supported");
-  CHECK_REFUSED(list_files(""), "empty");
+  CHECK_ERROR(list_files(folder / "fifo"), "is a pipe");
+  CHECK_ERROR(list_files("hdfs://host/logs"), "hdfs:// is not supported");
+  CHECK_ERROR(list_files(folder.write("a", "a") + ",s3a://bucket/b"), "s3a:// is not supported");
+  CHECK_ERROR(list_files(""), "empty");
 }
 
 TEST_CASE("a large file is cut into blocks of 32 MiB") {
@@ -173,13 +174,13 @@ TEST_CASE("a filter's arguments meet no shell") {
 }
 
 TEST_CASE("a filter that fails is an error") {
-  CHECK_REFUSED(filtered({"sh", "-c", "echo a; exit 3"}, ""), "sh exited with status 3");
-  CHECK_REFUSED(filtered({"sh", "-c", "kill -9 $$"}, ""), "signal 9");
-  CHECK_REFUSED(filtered({"no-such-program"}, ""), "cannot run no-such-program");
+  CHECK_ERROR(filtered({"sh", "-c", "echo a; exit 3"}, ""), "sh exited with status 3");
+  CHECK_ERROR(filtered({"sh", "-c", "kill -9 $$"}, ""), "signal 9");
+  CHECK_ERROR(filtered({"no-such-program"}, ""), "cannot run no-such-program");
 }
 
 TEST_CASE("a cancelled filter is killed") {
-  const Folder folder;
+  const TempFolder folder;
   const auto cancel_once_started = [&] {
     if (folder.read("pid").ends_with('\n')) throw Cancelled{"cancelled"};
   };
@@ -187,4 +188,22 @@ TEST_CASE("a cancelled filter is killed") {
       filtered({"sh", "-c", "echo $$ >\"$0\"; exec sleep 1000", folder / "pid"}, "", cancel_once_started),
       Cancelled);
   CHECK_FALSE(std::filesystem::exists("/proc/" + std::to_string(std::stoi(folder.read("pid")))));
+}
+
+TEST_CASE("a filter and its children die with the process that started them") {
+  const TempFolder folder;
+  const std::string fifo = folder / "fifo";
+  REQUIRE(::mkfifo(fifo.c_str(), 0600) == 0);
+  const pid_t worker = ::fork();
+  if (worker == 0) {
+    // It speaks once it has been fed, and so once the worker has finished starting it.
+    filtered({"sh", "-c", "read line; exec 2>\"$0\"; sleep 1000 & echo up >&2; wait", fifo}, "go\n");
+    ::_exit(1);
+  }
+  std::ifstream held_by_filter{fifo};
+  std::string word;
+  REQUIRE(std::getline(held_by_filter, word));
+  ::kill(worker, SIGKILL);
+  REQUIRE(::waitpid(worker, nullptr, 0) == worker);
+  CHECK_FALSE(std::getline(held_by_filter, word));  // The end comes when the last writer has gone.
 }

@@ -43,7 +43,7 @@ std::string load_objects(const std::string& path, std::string_view schema = "cha
 }  // namespace
 
 TEST_CASE("only winning attempts are published, and late ones change nothing") {
-  const Folder folder;
+  const TempFolder folder;
   StagedOutput output{folder / "out"};
   attempt(output.place(), "loser");
   PartWriter paused{output.place()};
@@ -61,30 +61,30 @@ TEST_CASE("only winning attempts are published, and late ones change nothing") {
 }
 
 TEST_CASE("of two saves to one destination, the second to finish fails") {
-  const Folder folder;
+  const TempFolder folder;
   {
     StagedOutput first{folder / "out"};
     StagedOutput second{folder / "out/"};
     first.publish(std::array{attempt(first.place(), "first")});
-    CHECK_REFUSED(second.publish(std::array{attempt(second.place(), "second")}), "already exists");
+    CHECK_ERROR(second.publish(std::array{attempt(second.place(), "second")}), "already exists");
   }
   CHECK(folder.names() == Strings{"out"});
   CHECK(folder.read("out/part-00000") == "first\n");
 }
 
 TEST_CASE("a part that the driver does not see whole is an error") {
-  const Folder folder;
+  const TempFolder folder;
   {
     StagedOutput output{folder / "out"};
     WrittenPart part = attempt(output.place(), "a");
     ++part.size;
-    CHECK_REFUSED(output.publish({&part, 1}), "storage that all nodes share");
+    CHECK_ERROR(output.publish({&part, 1}), "storage that all nodes share");
   }
   CHECK(folder.names().empty());
 }
 
 TEST_CASE("a killed driver leaves no destination, and the next save clears up") {
-  const Folder folder;
+  const TempFolder folder;
   const pid_t driver = ::fork();
   if (driver == 0) {
     const StagedOutput output{folder / "out"};
@@ -101,7 +101,7 @@ TEST_CASE("a killed driver leaves no destination, and the next save clears up") 
 }
 
 TEST_CASE("a compressed part of several buffers reads back") {
-  const Folder folder;
+  const TempFolder folder;
   std::string line(600'000, ' ');
   std::ranges::generate(line, std::mt19937{3});
   for (const Compression format : {Compression::gzip, Compression::zstd, Compression::bzip2}) {
@@ -114,7 +114,7 @@ TEST_CASE("a compressed part of several buffers reads back") {
 }
 
 TEST_CASE("object files read back, compressed or not") {
-  const Folder folder;
+  const TempFolder folder;
   save_objects(folder / "a", {"ab", "", "c"});
   save_objects(folder / "b", {"d"}, Compression::zstd);
   save_objects(folder / "c", {});
@@ -122,22 +122,20 @@ TEST_CASE("object files read back, compressed or not") {
 }
 
 TEST_CASE("any harm to an object file is an error that names the file") {
-  const Folder folder;
+  const TempFolder folder;
   const std::string path = folder / "out";
   save_objects(path, {"ab", "cd"});
   const std::string part = folder.read("out/part-00001");
 
-  SUBCASE("another type") {
-    CHECK_REFUSED(load_objects(path, "int32"), "of type char, but is read as int32");
-  }
+  SUBCASE("another type") { CHECK_ERROR(load_objects(path, "int32"), "of type char, but is read as int32"); }
   SUBCASE("a missing part") {
     std::filesystem::remove(path + "/part-00001");
-    CHECK_REFUSED(load_objects(path), "part-00001");
+    CHECK_ERROR(load_objects(path), "part-00001");
   }
   SUBCASE("a cut at any length") {
     for (std::size_t size = 0; size < part.size(); ++size) {
       folder.write("out/part-00001", part.substr(0, size));
-      CHECK_REFUSED(load_objects(path), "part-00001");
+      CHECK_ERROR(load_objects(path), "part-00001");
     }
   }
   SUBCASE("any changed byte") {
@@ -146,22 +144,22 @@ TEST_CASE("any harm to an object file is an error that names the file") {
       for (char& byte : bytes) {
         byte ^= 0x40;
         folder.write(name, bytes);
-        CHECK_REFUSED(load_objects(path), name);
+        CHECK_ERROR(load_objects(path), name);
         byte ^= 0x40;
       }
     }
   }
   SUBCASE("a part in another's place") {
     folder.write("out/part-00000", part);
-    CHECK_REFUSED(load_objects(path), "part-00000");
+    CHECK_ERROR(load_objects(path), "part-00000");
   }
   SUBCASE("a part of another save") {
     save_objects(folder / "other", {"ab", "xy"});
     folder.write("out/part-00001", folder.read("other/part-00001"));
-    CHECK_REFUSED(load_objects(path), "part-00001");
+    CHECK_ERROR(load_objects(path), "part-00001");
   }
   SUBCASE("no manifest") {
     std::filesystem::remove(path + "/_SUCCESS");
-    CHECK_REFUSED(load_objects(path), "no manifest");
+    CHECK_ERROR(load_objects(path), "no manifest");
   }
 }

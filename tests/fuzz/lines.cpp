@@ -21,7 +21,7 @@ Strings plain_lines(std::string_view text) {
 }  // namespace
 
 void fuzz(FuzzedDataProvider& input) {
-  static const Folder folder;
+  static const TempFolder folder;
   const auto splits = input.ConsumeIntegralInRange<std::size_t>(1, 16);
   const LineLimits limits{input.ConsumeIntegralInRange<std::size_t>(1, 200)};
   std::vector<std::string_view> batch(input.ConsumeIntegralInRange(1, 9));

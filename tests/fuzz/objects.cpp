@@ -10,7 +10,7 @@
 using namespace troupe::detail;
 
 void fuzz(FuzzedDataProvider& input) {
-  const troupe::test::Folder folder;
+  const troupe::test::TempFolder folder;
   std::string part;
   std::uint64_t chain = 0;
   const auto add_chunk = [&](std::string_view bytes) {

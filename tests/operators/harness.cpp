@@ -3,9 +3,6 @@
 
 #include <troupe/actors/settings.hpp>
 
-#include <cstdlib>
-#include <filesystem>
-
 namespace troupe::test {
 namespace {
 
@@ -22,12 +19,6 @@ Context& calm() {
 }
 
 bool under_chaos() { return mode.chaos.has_value(); }
-
-TempFolder::TempFolder() : path_{std::filesystem::temp_directory_path() / "troupe-test-XXXXXX"} {
-  REQUIRE(mkdtemp(path_.data()) != nullptr);
-}
-
-TempFolder::~TempFolder() { std::filesystem::remove_all(path_); }
 
 }  // namespace troupe::test
 

@@ -2,13 +2,11 @@
 // everything, and under chaos. A test should pass in all of them, and so count calls with an accumulator.
 #pragma once
 
+#include "../files/folder.hpp"
+
 #include <troupe/troupe.hpp>
 
 #include <doctest/doctest.h>
-
-// Passes if the expression throws a troupe::Error whose message holds `words`.
-#define CHECK_ERROR(expression, words) \
-  CHECK_THROWS_WITH_AS(expression, doctest::Contains(std::string{words}.c_str()), troupe::Error)
 
 namespace troupe::test {
 
@@ -18,21 +16,6 @@ Context& ctx();
 Context& calm();
 // Whether faults are being injected into ctx(), so that tasks may run more often than they otherwise would.
 bool under_chaos();
-
-// A new, empty folder, which is removed with all that it holds.
-class TempFolder {
- public:
-  TempFolder();
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-  ~TempFolder();
-
-  const std::string& path() const { return path_; }
-  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
-
- private:
-  std::string path_;
-};
 
 template <class T>
 std::vector<T> sorted(std::vector<T> values) {
