@@ -13,24 +13,11 @@ const std::shared_ptr<Storage>& storage_of(const Engine& engine);
 // lives.
 void store_in_driver(Lineage& node, Runs runs);
 
-template <class T>
-struct AsRecord {
-  using Type = RecordOf<T>;
-};
-template <>
-struct AsRecord<const char*> {
-  using Type = std::string;
-};
-template <class A, class B>
-struct AsRecord<std::pair<A, B>> {
-  using Type = std::pair<typename AsRecord<std::remove_const_t<A>>::Type, typename AsRecord<B>::Type>;
-};
-
 // Encodes the values at once, so the RDD does not depend on them afterwards.
 template <class Range>
 auto parallelize(const std::shared_ptr<Engine>& engine, Range& values, Partitions partitions, Site site) {
   using Given = std::iter_value_t<decltype(std::ranges::begin(values))>;
-  using T = typename AsRecord<Given>::Type;
+  using T = RecordOf<Given, std::string>;
   if constexpr (!std::forward_iterator<decltype(std::ranges::begin(values))>) {
     std::vector<Owned<T>> counted;
     for (auto&& value : values) counted.push_back(convert<Owned<T>>(std::forward<decltype(value)>(value)));

@@ -22,9 +22,15 @@ constexpr int kStragglerFactor = 3;
 
 void Scheduler::fail(const Attempt& attempt, const std::string& error, bool fatal) {
   if (fatal) return end_round(*attempt.round, Outcome::failed, error);
-  if (++attempt.work.stage->parts[attempt.work.part].failures < kMostFailures)
-    return requeue(attempt, Cause::retry);
-  end_round(*attempt.round, Outcome::failed, fmt::format("{} (after {} attempts)", error, kMostFailures));
+  if (++attempt.work.stage->parts[attempt.work.part].failures >= kMostFailures) {
+    return end_round(*attempt.round, Outcome::failed,
+                     fmt::format("{} (after {} attempts)", error, kMostFailures));
+  }
+  requeue(attempt, Cause::retry);
+  // A job that is bound to fail should say so now, not after all its other tasks. Injected failures are left
+  // to spread over the partitions.
+  if (!attempt.failure_is_injected)
+    change(*attempt.round, [&] { attempt.round->put_first(attempt.work, settings_.use_workers); });
 }
 
 void Scheduler::recover_input(TaskId task, const Attempt& attempt, const news::TaskEnded& ended) {

@@ -104,10 +104,14 @@ void RoundState::announce(Stage& stage, PartitionIndex needed, std::vector<Order
   orders.emplace_back(order::Announce{std::move(planned)});
 }
 
+Lane RoundState::lane_of(const Stage& stage, bool use_workers) const {
+  return !use_workers || stage.needs.driver || (stage.is_result() && request.plan->host) ? kDriverLane
+                                                                                         : kWorkerLane;
+}
+
 void RoundState::enqueue(Work work, BlockTable& table, bool use_workers) {
   const Stage& stage = *work.stage;
-  if (!use_workers || stage.needs.driver || (stage.is_result() && request.plan->host))
-    return queues_[kDriverLane].push_back(work);
+  if (lane_of(stage, use_workers) == kDriverLane) return queues_[kDriverLane].push_back(work);
   if (stage.reads_cache) {
     const auto cached = table.cached_inputs(*stage.root, partition_of(work));
     if (!cached.empty() && cached.front().holder != kDriver)

@@ -50,6 +50,7 @@ class RoundState {
 
   // Derives the queues afresh from the table. Stages whose needs have changed are announced.
   void plan(BlockTable& table, bool use_workers, std::vector<Order>& orders);
+  void put_first(Work work, bool use_workers) { queues_[lane_of(*work.stage, use_workers)].push_front(work); }
   void drop_work();
   bool has_preferences() const { return !preferred_.empty(); }
   bool has_work(Lane lane) const {
@@ -76,6 +77,7 @@ class RoundState {
 
  private:
   Stage& stage_of(const Step& root);
+  Lane lane_of(const Stage& stage, bool use_workers) const;
   void enqueue(Work work, BlockTable& table, bool use_workers);
   std::vector<const Step*> needed_shuffles(const Stage& stage, BlockTable& table) const;
   bool is_done(Work work, BlockTable& table) const;

@@ -166,7 +166,8 @@ void Scheduler::launch(RoundState& round, Work work, NodeId worker, Cause cause)
                                   worker,
                                   slot,
                                   now_,
-                                  chaos_fails_it});
+                                  chaos_fails_it,
+                                  must_fail});
   // An attempt that chaos stops never reaches the user's functions, so they do not count it.
   const int attempt = chaos_fails_it ? part.launches : part.launches++;
   announce(

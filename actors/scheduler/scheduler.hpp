@@ -39,6 +39,7 @@ class Scheduler {
     int slot;
     Time since;  // Its launch, or its cancellation.
     bool failure_is_chaos = false;
+    bool failure_is_injected = false;
     bool is_stuck = false;
   };
   // Free slots go to the highest priority, then to the round that has the fewest.

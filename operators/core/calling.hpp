@@ -37,19 +37,24 @@ decltype(auto) call(F& fn, const T& record) {
   }
 }
 
-template <class T>
-struct Unwrapping {
+template <class T, class Text>
+struct Storable {
   using Type = T;
 };
-template <class T>
-  requires std::same_as<std::decay_t<T>, const char*>
-struct Unwrapping<T> {
-  using Type = std::string_view;
+template <class Text>
+struct Storable<const char*, Text> {
+  using Type = Text;
+};
+template <template <class...> class Tuple, class... Fields, class Text>
+  requires StdTuple<Tuple<Fields...>>
+struct Storable<Tuple<Fields...>, Text> {
+  using Type = Tuple<typename Storable<std::decay_t<Fields>, Text>::Type...>;
 };
 
-// The record type that a function's result gives. A string literal becomes a view.
-template <class T>
-using RecordOf = typename Unwrapping<std::remove_cvref_t<T>>::Type;
+// The record type that a value gives. A string literal becomes `Text`, and the fields of a pair or tuple
+// become plain values, so that std::tie(a, b) and a map's entries are records like any other.
+template <class T, class Text = std::string_view>
+using RecordOf = typename Storable<std::decay_t<T>, Text>::Type;
 
 template <class F, class T>
 using CallResult = decltype(call(std::declval<F&>(), std::declval<T>()));

@@ -24,6 +24,18 @@ TEST_CASE("function pointers, member pointers and captured numbers travel") {
   CHECK(small().map([=](int x) { return table[x] + offset.level; }).collect() == Ints{15, 25, 35, 35});
 }
 
+TEST_CASE("tied references, a map's entries and string literals become ordinary records") {
+  using Entry = std::pair<std::string, int>;
+  const auto entries = ctx().range(0, 4, 1, 2).flat_map([](std::int64_t i) {
+    return std::map<std::string, int>{{"all", 1}, {i % 2 == 0 ? "even" : "odd", 1}};
+  });
+  static_assert(std::same_as<decltype(entries), const Rdd<Entry>>);
+  const auto tied = entries.map([](const Entry& entry) { return std::tie(entry.second, entry.first); });
+  CHECK(tied.first() == std::tuple{1, std::string{"all"}});
+  const auto tagged = entries.map([](const Entry& entry) { return std::pair{"tag", entry.second}; });
+  CHECK(tagged.first() == Entry{"tag", 1});
+}
+
 TEST_CASE("with passes values of any type that has a codec") {
   const auto look_up = [](int key, const std::map<int, std::string>& names, const std::string& otherwise) {
     return names.contains(key) ? names.at(key) : otherwise;
