@@ -35,7 +35,7 @@ void Engine::close() {
   const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
   for (const auto& job : jobs) job.second->wait_for(deadline - std::chrono::steady_clock::now());
 
-  for (const auto& worker : members_->workers())
+  for (const auto& worker : members_->close())
     tell(*node_, executor_on(worker.first), [](Outgoing out) { out.setDismiss(); });
   forget_shared_variables(*this);
   std::exchange(shut_down_, nullptr)();

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 namespace troupe::detail {
 
 // A child's death before it has joined shows only by asking.
@@ -35,7 +37,7 @@ class MembershipActor final : public NodeActor {
       std::erase(starting_, pid);
       failed_starts_ = 0;
     }
-    starting_.push_back(members_->supervisor().start());
+    if (const auto fresh = members_->start_process()) starting_.push_back(*fresh);
   }
 
   void check_on(int pid) {
@@ -63,7 +65,10 @@ std::shared_ptr<Membership> Membership::start(const std::shared_ptr<Node>& node,
 
 void Membership::add(NodeId id, Member member) {
   const std::lock_guard lock{mutex_};
-  if (member.is_local) local_ids_[member.pid] = id;
+  if (member.is_local) {
+    local_ids_[member.pid] = id;
+    unjoined_.erase(member.pid);
+  }
   members_.emplace(id, std::move(member));
   highest_id_ = std::max(highest_id_.load(), id);
   joined_.notify_all();
@@ -92,10 +97,28 @@ std::map<NodeId, Member> Membership::workers() const {
   return members_;
 }
 
+std::optional<int> Membership::start_process() {
+  const std::lock_guard lock{mutex_};
+  if (closed_) return std::nullopt;
+  return *unjoined_.insert(supervisor_->start()).first;
+}
+
+std::map<NodeId, Member> Membership::close() {
+  const std::lock_guard lock{mutex_};
+  closed_ = true;
+  // They would only complain that their driver is gone.
+  for (const int pid : unjoined_) supervisor_->signal(pid, SIGKILL);
+  return members_;
+}
+
 std::vector<NodeId> Membership::start_local_workers(int count, std::chrono::milliseconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   std::vector<int> pids(count);
-  for (int& pid : pids) pid = supervisor_->start();
+  for (int& pid : pids) {
+    const std::optional<int> started = start_process();
+    if (!started) throw Error{"the context has ended"};
+    pid = *started;
+  }
 
   std::vector<NodeId> ids;
   for (const int pid : pids) {

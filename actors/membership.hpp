@@ -5,6 +5,7 @@
 #include <troupe/actors/node.hpp>
 
 #include <condition_variable>
+#include <set>
 
 namespace troupe::detail {
 
@@ -45,14 +46,21 @@ class Membership {
   std::vector<NodeId> start_local_workers(int count, std::chrono::milliseconds limit);
   void wait_for_workers(int count, std::chrono::milliseconds limit);
 
+  // Starts no more workers, kills those that have yet to join, and returns the others.
+  std::map<NodeId, Member> close();
+
   Supervisor& supervisor() const { return *supervisor_; }
 
  private:
+  std::optional<int> start_process();  // Its pid, unless the roster is closed.
+
   const std::shared_ptr<Supervisor> supervisor_;
   mutable std::mutex mutex_;
   std::condition_variable joined_;
   std::map<NodeId, Member> members_;
   std::map<int, NodeId> local_ids_;  // By pid, until the process has been reaped.
+  std::set<int> unjoined_;
+  bool closed_ = false;
   std::atomic<NodeId> highest_id_ = kDriver;
 
   friend class MembershipActor;
