@@ -95,10 +95,27 @@ TEST_CASE("a context installs no handler and prints nothing, whatever happens in
     CHECK(numbers.count() == 100);
     CHECK_THROWS_AS(failing(ctx).count(), JobError);
     CHECK(handlers() == before);
-    wait_until([&] { return ctx.workers().size() == 2; });
   });
   CHECK(output == "");
   CHECK(handlers() == before);
+}
+
+TEST_CASE("a worker that is still starting when its context ends goes quietly") {
+  const std::string output = output_of([] {
+    for (int round = 0; round < 10; ++round) {
+      const Context ctx{{.threads = 1, .workers = 1}};
+      ctx.faults().kill_worker(ctx.workers()[0].id);
+      std::this_thread::sleep_for(round * 1ms);  // Any moment must do.
+    }
+  });
+  CHECK(output == "");
+}
+
+TEST_CASE("a function that crashes takes only its worker with it") {
+  const Context ctx{{.threads = 1, .workers = 1}};
+  CHECK_THROWS_WITH_AS(ctx.range(0, 1).for_each([](std::int64_t) { std::abort(); }),
+                       doctest::Contains("SIGABRT"), JobError);
+  CHECK(ctx.range(0, 5).count() == 5);
 }
 
 TEST_CASE("logs go to the callback") {
