@@ -21,8 +21,6 @@ class MembershipActor final : public NodeActor {
   static constexpr int kMostFailedStarts = 8;
 
   void handle(Incoming in, const Message& /*message*/) override {
-    const std::lock_guard lock{members_->replacing_};
-    if (members_->closed_) return;
     if (in.isTick()) {
       ticking_ = false;
       for (const int pid : std::exchange(starting_, {})) check_on(pid);
@@ -53,7 +51,7 @@ class MembershipActor final : public NodeActor {
   }
 
   const std::shared_ptr<Membership> members_;
-  std::vector<int>& starting_ = members_->replacements_;
+  std::vector<int> starting_;
   int failed_starts_ = 0;
   bool ticking_ = false;
 };
@@ -63,15 +61,6 @@ std::shared_ptr<Membership> Membership::start(const std::shared_ptr<Node>& node,
   auto members = std::make_shared<Membership>(std::move(supervisor));
   spawn<MembershipActor>(node, node->address(Role::membership), members);
   return members;
-}
-
-std::map<NodeId, Member> Membership::close() {
-  const std::lock_guard lock{replacing_};
-  closed_ = true;
-  for (const int pid : replacements_) {
-    if (!find_local(pid)) supervisor_->end(pid);
-  }
-  return workers();
 }
 
 void Membership::add(NodeId id, Member member) {

@@ -51,10 +51,6 @@ class Membership {
 
   Supervisor& supervisor() const { return *supervisor_; }
 
-  // Replaces no more workers, and returns the live ones. A replacement that has yet to join is ended, since
-  // it would complain on the host's stderr that its driver is gone.
-  std::map<NodeId, Member> close();
-
  private:
   std::optional<int> start_process();  // Its pid, unless the roster is closed.
 
@@ -68,10 +64,6 @@ class Membership {
   std::atomic<NodeId> highest_id_ = kDriver;
 
   friend class MembershipActor;
-
-  std::mutex replacing_;           // Taken before mutex_.
-  std::vector<int> replacements_;  // The pids of those that are starting.
-  bool closed_ = false;
 };
 
 }  // namespace troupe::detail
