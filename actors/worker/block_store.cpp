@@ -83,6 +83,11 @@ BlockStore::BlockPtr BlockStore::find(const BlockKey& key) const {
   return found == blocks_.end() ? nullptr : found->second;
 }
 
+std::size_t BlockStore::size() const {
+  const std::lock_guard lock{mutex_};
+  return blocks_.size();
+}
+
 void BlockStore::put(const BlockKey& key, BlockPtr block, const Workspace* writer) {
   if (block->kind() == BlockKind::cached || block->kind() == BlockKind::checkpoint)
     block->mark_used(key.data);

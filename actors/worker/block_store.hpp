@@ -62,6 +62,7 @@ class BlockStore {
   using BlockPtr = std::shared_ptr<StoredBlock>;
 
   BlockPtr find(const BlockKey& key) const;
+  std::size_t size() const;
   // Unless `writer` was cancelled: its data may have been released since, and the block would never be freed.
   void put(const BlockKey& key, BlockPtr block, const Workspace* writer = nullptr);
 
