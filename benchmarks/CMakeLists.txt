@@ -19,3 +19,6 @@ target_link_libraries(floor_workloads PRIVATE benchmark_common Threads::Threads)
 file(GLOB workload_sources CONFIGURE_DEPENDS workloads/*.cpp)
 add_executable(troupe_workloads ${workload_sources})
 target_link_libraries(troupe_workloads PRIVATE benchmark_common Troupe::troupe)
+
+add_executable(scheduler_cost scheduler_cost.cpp)
+target_link_libraries(scheduler_cost PRIVATE Troupe::troupe fmt::fmt)

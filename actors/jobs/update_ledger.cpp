@@ -19,7 +19,8 @@ void UpdateLedger::add(const std::vector<TaskUpdates>& tasks, const std::vector<
   for (const TaskUpdates& task : tasks) {
     for (Update& update : from_block<std::vector<Update>>(task.updates)) {
       const auto keeper = by_id.find(update.feeds.data);
-      if (!(keeper == by_id.end() ? counts : is_first_making(update.feeds, *keeper->second))) continue;
+      const bool is_due = keeper == by_id.end() ? counts : is_first_making(update.feeds, *keeper->second);
+      if (!is_due || update.accumulator == 0) continue;
       Entry entry{{!update.exhausted, task.task}, std::move(update.value)};
       const auto [known, is_new] = entries_.try_emplace({update.accumulator, update.visited});
       if (is_new || entry.rank < known->second.rank) known->second = std::move(entry);

@@ -2,6 +2,16 @@
 
 namespace troupe::detail {
 
+const std::shared_ptr<const order::Locations>& Dataset::locations() {
+  if (std::exchange(locations_version_, version) == version) return locations_;
+  const auto listed = std::make_shared<order::Locations>();
+  for (const BlockRecord& output : blocks) {
+    listed->holders.push_back(output.holders.back());
+    listed->writers.push_back(output.writer);
+  }
+  return locations_ = listed;
+}
+
 Dataset& BlockTable::of(const Step& step) {
   const auto [entry, is_new] = datasets_.try_emplace(step.id);
   Dataset& dataset = entry->second;

@@ -28,6 +28,8 @@ struct Dataset {
   BlockKey key_of(DataId id, PartitionIndex partition) const {
     return {id, partition, blocks[partition].writer};
   }
+  // Of a complete shuffle. All workers get the same object, until the holders change.
+  const std::shared_ptr<const order::Locations>& locations();
 
   BlockKind kind = BlockKind::cached;
   Residence residence = Residence::memory_then_disk;
@@ -37,6 +39,10 @@ struct Dataset {
   std::uint64_t version = 1;  // Changes with the holders.
   bool consumed = false;      // A task that reads it has been launched.
   std::set<RoundId> waiting;  // Rounds that need its missing blocks.
+
+ private:
+  std::shared_ptr<const order::Locations> locations_;
+  std::uint64_t locations_version_ = 0;
 };
 
 class BlockTable {

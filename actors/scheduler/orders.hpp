@@ -128,11 +128,14 @@ struct LaunchTask {
   std::vector<CachedAt> cached;
   bool must_fail;
 };
+struct Locations {
+  std::vector<NodeId> holders;
+  std::vector<TaskId> writers;
+};
 struct SendLocations {
   NodeId worker;
   DataId shuffle;
-  std::vector<NodeId> holders;
-  std::vector<TaskId> writers;
+  std::shared_ptr<const Locations> locations;
 };
 struct CancelTask {
   NodeId worker;

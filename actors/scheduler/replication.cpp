@@ -6,7 +6,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::size_t kMostCopiesAtOnce = 8;
-constexpr int kMostCopyFailures = 4;
+constexpr int kMostCopyFailures = 6;
 
 }  // namespace
 
@@ -31,18 +31,27 @@ void Scheduler::on(news::WorkerLeaving& leaving) {
   }
 }
 
-// Workers take turns. The driver steps in only for a checkpoint, or for a block that would be lost.
-std::optional<NodeId> Scheduler::copy_target(const Dataset& dataset, const BlockRecord& block) {
+// Workers take turns. The driver steps in only for a checkpoint, or for a block that would be lost: when
+// there is no worker to take it, or when workers have failed to.
+std::optional<NodeId> Scheduler::copy_target(const BlockName& name, const Dataset& dataset) {
+  const BlockRecord& block = dataset.blocks[name.partition];
   const std::size_t staying =
       std::ranges::count_if(block.holders, [this](NodeId holder) { return workers_.stays(holder); });
   if (block.holders.empty() || staying >= dataset.copies) return std::nullopt;
-  std::vector<NodeId> candidates;
-  for (const auto& [id, worker] : workers_.all()) {
-    if (id != kDriver && !worker.leaving && !worker.doomed && !block.held_by(id)) candidates.push_back(id);
+  const bool driver_may = !block.held_by(kDriver) && (staying == 0 || dataset.kind == BlockKind::checkpoint);
+  const auto failures = copy_failures_.find(name);
+  if (driver_may && failures != copy_failures_.end() && failures->second >= kMostCopyFailures / 2)
+    return kDriver;
+
+  const auto& all = workers_.all();
+  auto next = all.upper_bound(last_copy_target_);
+  for (std::size_t tried = 0; tried < all.size(); ++tried, ++next) {
+    if (next == all.end()) next = all.begin();
+    const auto& [id, worker] = *next;
+    if (id != kDriver && !worker.leaving && !worker.doomed && !block.held_by(id))
+      return last_copy_target_ = id;
   }
-  if (!candidates.empty()) return candidates[last_copy_ % candidates.size()];
-  if (!block.held_by(kDriver) && (staying == 0 || dataset.kind == BlockKind::checkpoint)) return kDriver;
-  return std::nullopt;
+  return driver_may ? std::optional{kDriver} : std::nullopt;
 }
 
 void Scheduler::replicate() {
@@ -54,7 +63,7 @@ void Scheduler::replicate() {
         std::ranges::any_of(copies_, [&](const auto& entry) { return entry.second.name == name; }))
       continue;
     const BlockRecord& block = dataset->blocks[name.partition];
-    const std::optional<NodeId> target = copy_target(*dataset, block);
+    const std::optional<NodeId> target = copy_target(name, *dataset);
     if (!target) continue;
     const NodeId source = block.holders[last_copy_ % block.holders.size()];
     copies_.emplace(++last_copy_, Copy{name, block.writer, source, *target});

@@ -31,6 +31,7 @@ void RoundState::drop_work() {
   stale = false;
   for (auto& queue : queues_) queue.clear();
   preferred_.clear();
+  maybe_free_.clear();
 }
 
 Stage& RoundState::stage_of(const Step& root) {
@@ -91,6 +92,20 @@ void RoundState::plan(BlockTable& table, bool use_workers, std::vector<Order>& o
   }
 }
 
+bool RoundState::reopen_lost_checkpoint(BlockTable& table) {
+  Stage& stage = stage_of(request.plan->steps.back());
+  for (const Step* input : stage.root->inputs) {
+    if (!input->irreplaceable || input->code.op == nullptr) continue;
+    for (std::uint32_t part = 0; part < stage.parts.size(); ++part) {
+      if (!table.of(*input).blocks[request.partitions[part]].holders.empty()) continue;
+      stage.parts[part].has_result = false;
+      stage.parts[part].cause = Cause::output_lost;
+      ++missing_results;
+    }
+  }
+  return missing_results != 0;
+}
+
 void RoundState::announce(Stage& stage, PartitionIndex needed, std::vector<Order>& orders) const {
   if (stage.announced && *stage.announced >= needed + stage.finished) return;
   stage.announced = needed + stage.finished;
@@ -114,8 +129,11 @@ void RoundState::enqueue(Work work, BlockTable& table, bool use_workers) {
   if (lane_of(stage, use_workers) == kDriverLane) return queues_[kDriverLane].push_back(work);
   if (stage.reads_cache) {
     const auto cached = table.cached_inputs(*stage.root, partition_of(work));
-    if (!cached.empty() && cached.front().holder != kDriver)
-      return preferred_[cached.front().holder].push_back(work);
+    if (!cached.empty() && cached.front().holder != kDriver) {
+      const auto [queue, is_new] = preferred_.try_emplace(cached.front().holder);
+      if (is_new) offer(queue->first);
+      return queue->second.push_back(work);
+    }
   }
   queues_[kWorkerLane].push_back(work);
 }
@@ -148,6 +166,21 @@ std::optional<Work> RoundState::take_preferring(NodeId worker, BlockTable& table
   const std::optional<Work> work = take_from(queue->second, table);
   if (queue->second.empty()) preferred_.erase(queue);
   return work;
+}
+
+std::optional<std::pair<Work, NodeId>> RoundState::take_local(WorkerTable& workers, BlockTable& table) {
+  while (!maybe_free_.empty()) {
+    const NodeId worker = maybe_free_.front();
+    maybe_free_.pop_front();
+    if (!workers.stays(worker)) continue;
+    if (WorkerRecord& record = *workers.find(worker); record.free_slots.empty()) {
+      record.wanted_by.insert(id());
+    } else if (const auto work = take_preferring(worker, table)) {
+      offer(worker);
+      return std::pair{*work, worker};
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Work> RoundState::steal(BlockTable& table) {

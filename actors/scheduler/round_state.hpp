@@ -2,6 +2,7 @@
 #pragma once
 
 #include <troupe/actors/scheduler/block_table.hpp>
+#include <troupe/actors/scheduler/worker_table.hpp>
 
 #include <deque>
 
@@ -52,15 +53,20 @@ class RoundState {
   void plan(BlockTable& table, bool use_workers, std::vector<Order>& orders);
   void put_first(Work work, bool use_workers) { queues_[lane_of(*work.stage, use_workers)].push_front(work); }
   void drop_work();
-  bool has_preferences() const { return !preferred_.empty(); }
+  // If the round makes a local checkpoint, forgets the results of the parts that have no copy. Says if any
+  // had none.
+  bool reopen_lost_checkpoint(BlockTable& table);
   bool has_work(Lane lane) const {
     return !queues_[lane].empty() || (lane == kWorkerLane && !preferred_.empty());
   }
 
   // Each takes work that is neither done nor running, if there is any.
   std::optional<Work> take(Lane lane, BlockTable& table);
-  std::optional<Work> take_preferring(NodeId worker, BlockTable& table);
   std::optional<Work> steal(BlockTable& table);
+  // The same for a free worker that has the work's cached blocks. One that is found full is not looked at
+  // again until it is offered, so that the cost does not depend on the number of workers.
+  std::optional<std::pair<Work, NodeId>> take_local(WorkerTable& workers, BlockTable& table);
+  void offer(NodeId worker) { maybe_free_.push_back(worker); }
 
   const news::RoundSubmitted request;
   std::vector<Block> results;
@@ -83,11 +89,13 @@ class RoundState {
   bool is_done(Work work, BlockTable& table) const;
   bool is_pending(Work work, BlockTable& table) const;
   std::optional<Work> take_from(std::deque<Work>& queue, BlockTable& table) const;
+  std::optional<Work> take_preferring(NodeId worker, BlockTable& table);
   void announce(Stage& stage, PartitionIndex needed, std::vector<Order>& orders) const;
 
   std::map<const Step*, Stage> stages_;
   std::deque<Work> queues_[kLanes];
   std::map<NodeId, std::deque<Work>> preferred_;
+  std::deque<NodeId> maybe_free_;
 };
 
 }  // namespace troupe::detail

@@ -32,8 +32,7 @@ std::vector<Order> Scheduler::handle(News news, Time now) {
   dismiss_emptied_workers();
   if (is_settled()) {
     for (const RoundId id : std::exchange(finishing_, {})) {
-      if (const auto round = rounds_.find(id); round != rounds_.end())
-        end_round(round->second, Outcome::succeeded);
+      if (const auto round = rounds_.find(id); round != rounds_.end()) finish(round->second);
     }
   }
   dispatch();
@@ -87,6 +86,9 @@ void Scheduler::replan(RoundState& round) {
 void Scheduler::requeue(const Attempt& attempt, Cause cause) {
   attempt.work.stage->parts[attempt.work.part].cause = cause;
   mark_stale(*attempt.round);
+  if (!attempt.is_map) return;
+  // Other rounds may have relied on it, and its own may turn out not to need it any more.
+  for (const RoundId waiter : table_.find(attempt.name.data)->waiting) mark_stale(rounds_.at(waiter));
 }
 
 void Scheduler::dispatch() {
@@ -111,20 +113,14 @@ bool Scheduler::launch_from(RoundState& round, Lane lane) {
     replan(round);
     return true;
   }
-  std::optional<Work> work;
-  NodeId worker = kDriver;
-  if (lane == kWorkerLane) {
-    for (const auto& candidate : workers_.free_workers()) {
-      worker = candidate.worker;
-      if (!round.has_preferences() || (work = round.take_preferring(worker, table_))) break;
-    }
-    if (work) {
-      round.last_local_launch = now_;
-    } else {
-      worker = workers_.free_workers().begin()->worker;
-    }
+  if (const auto local = lane == kWorkerLane ? round.take_local(workers_, table_) : std::nullopt) {
+    const auto [work, holder] = *local;
+    round.last_local_launch = now_;
+    launch(round, work, holder, work.stage->parts[work.part].cause);
+    return true;
   }
-  if (!work) work = round.take(lane, table_);
+  const NodeId worker = lane == kWorkerLane ? workers_.free_workers().begin()->worker : kDriver;
+  std::optional<Work> work = round.take(lane, table_);
   if (!work && lane == kWorkerLane && now_ - round.last_local_launch >= kLocalityPatience)
     work = round.steal(table_);
   if (work) {
@@ -189,12 +185,7 @@ std::vector<DataId> Scheduler::send_locations(const Stage& stage, NodeId worker)
     if (std::exchange(workers_.find(worker)->location_versions[shuffle->id], outputs.version) ==
         outputs.version)
       continue;
-    order::SendLocations locations{worker, shuffle->id, {}, {}};
-    for (const BlockRecord& output : outputs.blocks) {
-      locations.holders.push_back(output.holders.back());
-      locations.writers.push_back(output.writer);
-    }
-    orders_.emplace_back(std::move(locations));
+    orders_.emplace_back(order::SendLocations{worker, shuffle->id, outputs.locations()});
   }
   return shuffles;
 }
@@ -225,6 +216,9 @@ void Scheduler::on(news::TaskEnded& ended) {
     --spare_slots_used_;
   } else {
     workers_.free_slot(attempt.worker, attempt.slot);
+    for (const RoundId id : std::exchange(workers_.find(attempt.worker)->wanted_by, {})) {
+      if (const auto round = rounds_.find(id); round != rounds_.end()) round->second.offer(attempt.worker);
+    }
   }
 
   for (const BlockName& name : ended.evicted) forget_block(name, attempt.worker, "evicted");
@@ -299,6 +293,13 @@ bool Scheduler::accept_map_output(const Attempt& attempt, const news::TaskEnded&
     for (const RoundId waiter : std::exchange(outputs.waiting, {})) mark_stale(rounds_.at(waiter));
   }
   return true;
+}
+
+// A local checkpoint cuts its lineage once its round has ended, so this is the last chance to make a part
+// again.
+void Scheduler::finish(RoundState& round) {
+  if (round.reopen_lost_checkpoint(table_)) return mark_stale(round);
+  end_round(round, Outcome::succeeded);
 }
 
 void Scheduler::end_round(RoundState& round, Outcome outcome, std::string error) {

@@ -78,6 +78,7 @@ class Scheduler {
   void cancel(TaskId task);
   void succeed(const Attempt& attempt, news::TaskEnded& ended);
   bool accept_map_output(const Attempt& attempt, const news::TaskEnded& ended);
+  void finish(RoundState& round);
   void end_round(RoundState& round, Outcome outcome, std::string error = {});
   void announce_end(TaskId task, const Attempt& attempt, Outcome outcome, std::string error = {},
                     news::TaskEnded* ended = nullptr);
@@ -100,7 +101,7 @@ class Scheduler {
   void on(news::BlockCopied& copied);
   void add_holder(const BlockName& name, NodeId holder, bool announced);
   void replicate();
-  std::optional<NodeId> copy_target(const Dataset& dataset, const BlockRecord& block);
+  std::optional<NodeId> copy_target(const BlockName& name, const Dataset& dataset);
   void dismiss_emptied_workers();
 
   // injection.cpp
@@ -129,6 +130,7 @@ class Scheduler {
   std::map<std::uint64_t, Copy> copies_;
   std::map<BlockName, int> copy_failures_;
   std::uint64_t last_copy_ = 0;
+  NodeId last_copy_target_ = kDriver;
   std::set<NodeId> leaving_;
 
   bool paused_ = false;

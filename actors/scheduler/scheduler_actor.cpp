@@ -159,7 +159,10 @@ class SchedulerActor final : public NodeActor {
       if (in.getKeepOriginals()) continue;
       for (const DataId data : in.getData()) sender.release(data);
     }
-    for (const DataId data : in.getData()) decide(news::DataReleased{data});
+    for (const DataId data : in.getData()) {
+      sent_locations_.erase(data);
+      decide(news::DataReleased{data});
+    }
   }
 
   void note_usage(NodeId worker, wire::Usage::Reader usage) {
@@ -225,13 +228,17 @@ class SchedulerActor final : public NodeActor {
     });
   }
 
-  void carry_out(order::SendLocations& locations) {
-    send(executor_on(locations.worker), [&](Outgoing out) {
-      auto table = out.initLocations();
-      table.setData(locations.shuffle);
-      fill_numbers(table.initNodes(locations.holders.size()), locations.holders);
-      fill_numbers(table.initWriters(locations.writers.size()), locations.writers);
-    });
+  void carry_out(order::SendLocations& order) {
+    auto& [locations, head] = sent_locations_[order.shuffle];
+    if (std::exchange(locations, order.locations) != order.locations) {
+      head = make_head([&order](Outgoing out) {
+        auto table = out.initLocations();
+        table.setData(order.shuffle);
+        fill_numbers(table.initNodes(order.locations->holders.size()), order.locations->holders);
+        fill_numbers(table.initWriters(order.locations->writers.size()), order.locations->writers);
+      });
+    }
+    runtime().send(executor_on(order.worker), {self(), head, {}, nullptr});
   }
 
   void carry_out(order::CancelTask& cancel) {
@@ -327,6 +334,7 @@ class SchedulerActor final : public NodeActor {
   std::map<NodeId, PlanSender> senders_;  // One for each live process.
   std::map<RoundId, RunningRound> rounds_;
   std::map<JobId, std::shared_ptr<JobState>> jobs_;
+  std::map<DataId, std::pair<std::shared_ptr<const order::Locations>, Block>> sent_locations_;
   std::map<TaskId, news::TaskEnded> unsendable_;
   std::string plan_error_;
   std::map<std::uint64_t, WaitingFault> faults_;

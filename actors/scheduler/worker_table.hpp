@@ -18,6 +18,7 @@ struct WorkerRecord {
   int strikes = 0;  // Times that others could not reach it.
   std::uint64_t last_used = 0;
   std::vector<int> free_slots;
+  std::set<RoundId> wanted_by;  // Rounds that found it full, and have tasks for its cached blocks.
   std::map<DataId, std::uint64_t> location_versions;
 };
 

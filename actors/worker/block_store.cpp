@@ -41,6 +41,12 @@ bool StoredBlock::append_encoded(Runs& runs) {
   return true;
 }
 
+void StoredBlock::forget_encoding() {
+  Runs forgotten;
+  const std::lock_guard lock{mutex_};
+  if (records_ && records_->objects) forgotten.swap(records_->runs);
+}
+
 std::shared_ptr<const void> StoredBlock::value(ValueDecoder decoder) {
   const KeptPartition held = records().value_or(KeptPartition{});
   if (held.objects) return {held.objects, held.objects->value()};

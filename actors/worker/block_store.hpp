@@ -36,6 +36,7 @@ class StoredBlock final : public Evictable {
   std::uint64_t bytes() const { return bytes_; }
   std::optional<KeptPartition> records() const;  // Empty once it is forgotten.
   bool append_encoded(Runs& runs);               // False once it is forgotten.
+  void forget_encoding();                        // If it can be made again from the decoded records.
 
   // For a broadcast: decodes it the first time.
   std::shared_ptr<const void> value(ValueDecoder decoder);

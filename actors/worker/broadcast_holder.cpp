@@ -24,7 +24,11 @@ class WorkerHolder final : public NodeActor {
         if (waiting_.size() == 1) find_source();
         return;
       case wire::Message::SOURCE:
-        return in.getSource().getGone() ? answer_all(kDestroyedValue) : copy_from(in.getSource().getNode());
+        if (!in.getSource().getGone()) return copy_from(in.getSource().getNode());
+        // A cancelled task may ask after the driver's release has passed, and no other is going to come.
+        send(block_manager_on(self().node),
+             [&](Outgoing out) { out.initRelease().initData(1).set(0, broadcast_); });
+        return answer_all(kDestroyedValue);
       case wire::Message::COPIED:
         return copied(in.getCopied());
       case wire::Message::RELEASE:

@@ -52,7 +52,10 @@ class ReducerActor final : public NodeActor {
     }
   }
   void lost(NodeId node) override {
-    if (const auto stream = open_.extract(node)) fail({LossKind::UNREACHABLE, data_, stream.mapped(), node});
+    const auto stream = open_.extract(node);
+    if (!stream) return;
+    close_stream(node);
+    fail({LossKind::UNREACHABLE, data_, stream.mapped(), node});
   }
 
  private:
@@ -68,12 +71,17 @@ class ReducerActor final : public NodeActor {
         open_.erase(message.from.node);
         return fail(InputLost{in.getStreamFailed()});
       case wire::Message::CLOSE_STREAM:
-        for (const auto& stream : open_)
-          send(block_manager_on(stream.first), [](Outgoing out) { out.setCloseStream(); });
+        for (const auto& stream : open_) close_stream(stream.first);
         return stop();
       default:
         unexpected(in);
     }
+  }
+
+  // Even to a holder that was lost: its actor may have started only after the link broke, and never hear of
+  // it.
+  void close_stream(NodeId holder) {
+    send(block_manager_on(holder), [](Outgoing out) { out.setCloseStream(); });
   }
 
   void take_in(NodeId from, Chunk chunk) {
@@ -185,14 +193,15 @@ class CopierActor final : public NodeActor {
       out.getOpenStream().setRunByRun(true);
     });
   }
-  void lost(NodeId /*node*/) override {
-    report(wire::Copied::Outcome::FAILED, "its source cannot be reached");
-  }
+  void lost(NodeId /*node*/) override { give_up("its source cannot be reached"); }
 
  private:
   void handle(Incoming in, const Message& message) override {
-    if (in.isStreamFailed())
-      return report(wire::Copied::Outcome::SOURCE_LOST, InputLost{in.getStreamFailed()}.what());
+    if (in.isStreamFailed()) {
+      const InputLost loss{in.getStreamFailed()};
+      if (loss.kind == LossKind::UNREACHABLE) return give_up(loss.what());
+      return report(wire::Copied::Outcome::SOURCE_LOST, loss.what());
+    }
     if (!in.isChunk()) unexpected(in);
     Chunk chunk{in.getChunk(), message};
     try {
@@ -204,9 +213,13 @@ class CopierActor final : public NodeActor {
                                               residence_));
       report(wire::Copied::Outcome::DONE, {});
     } catch (const std::exception& error) {
-      send(block_manager_on(from_), [](Outgoing out) { out.setCloseStream(); });
-      report(wire::Copied::Outcome::FAILED, error.what());
+      give_up(error.what());
     }
+  }
+
+  void give_up(const std::string& error) {
+    send(block_manager_on(from_), [](Outgoing out) { out.setCloseStream(); });
+    report(wire::Copied::Outcome::FAILED, error);
   }
 
   // Pieces keep their bounds and their order, so the copy reads exactly as the original does.

@@ -39,24 +39,32 @@ class ShuffleMapActor final : public NodeActor {
     try {
       work();
     } catch (const InputLost& loss) {
-      fail(loss);
+      fail(loss.kind == LossKind::DAMAGED ? name_damage(loss) : loss);
     } catch (const std::exception& error) {
       node().log(LogLevel::warning, fmt::format("cannot serve a block: {}", error.what()));
-      fail({LossKind::MISSING, data_, 0, self().node});
+      fail({LossKind::UNREACHABLE, first_.data, first_.partition, self().node});  // The block may be sound.
     }
     if (done_) stop();
   }
 
+  // Only the runs of a map output know their partition. Any other block has a stream to itself.
+  InputLost name_damage(InputLost loss) const {
+    if (first_.writer != 0) return loss;
+    if (const auto block = node().blocks.find(first_)) block->forget_encoding();
+    loss.partition = first_.partition;
+    return loss;
+  }
+
   void open(wire::OpenStream::Reader request) {
-    data_ = request.getData();
     chunk_bytes_ = request.getChunkBytes();
     buckets_ = {request.getFirstBucket(), request.getEndBucket()};
     const auto partitions = request.getPartitions();
     const auto writers = request.getWriters();
+    first_ = {request.getData(), partitions[0], writers[0]};
     for (unsigned i = 0; i < partitions.size(); ++i) {
-      const auto block = node().blocks.find({data_, partitions[i], writers[i]});
+      const auto block = node().blocks.find({first_.data, partitions[i], writers[i]});
       if (!block || !block->append_encoded(*runs_))
-        throw InputLost{LossKind::MISSING, data_, partitions[i], self().node};
+        throw InputLost{LossKind::MISSING, first_.data, partitions[i], self().node};
     }
     scan_.emplace(request.getRunByRun() ? Runs{} : *runs_, buckets_);
     next_run_ = request.getRunByRun() ? 0 : runs_->size();
@@ -92,7 +100,7 @@ class ShuffleMapActor final : public NodeActor {
           chunk.setLast(done_);
           char* at = body.data();
           fill_list(chunk.initPieces(places.size()), places, [&](auto entry, PieceScan::Place place) {
-            const Piece piece = Chunk::read(place, data_, self().node);
+            const Piece piece = Chunk::read(place, first_.data, self().node);
             entry.setBytes(piece.bytes.size());
             entry.setBucket(piece.bucket);
             entry.setRecords(piece.records);
@@ -108,7 +116,7 @@ class ShuffleMapActor final : public NodeActor {
 
   const Address reader_;
   const Block request_;
-  DataId data_ = 0;
+  BlockKey first_;
   std::size_t chunk_bytes_ = 0;
   BucketRange buckets_;
   std::shared_ptr<Runs> runs_ = std::make_shared<Runs>();

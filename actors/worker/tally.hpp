@@ -27,6 +27,7 @@ class Tally {
   virtual Block encode() const = 0;
 };
 
+// One with no accumulator only says that the block which it feeds was made.
 struct Update {
   DataId accumulator = 0;
   BlockName visited;  // The step and partition that made it.

@@ -108,6 +108,8 @@ std::vector<Update> TaskRun::updates_since(std::size_t first_visit, std::size_t 
                               found_updates_.end()};
   for (std::size_t i = first_visit; i < visits_.size(); ++i) {
     const Visit& visit = visits_[i];
+    // A block may be made from a cache that is later unpersisted, and making it again must still add nothing.
+    if (visit.feeds.data == visit.step->id) updates.push_back({0, visit.feeds, visit.feeds, true, {}});
     for (const auto& [accumulator, tally] : visit.tallies) {
       updates.push_back({accumulator,
                          {visit.step->id, visit.partition},

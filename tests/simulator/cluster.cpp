@@ -58,8 +58,8 @@ Machine& Cluster::add_machine(bool is_remote) {
 NodeId Cluster::add_worker(bool is_remote) {
   const Machine& worker = add_machine(is_remote);
   const NodeId id = worker.process->node();
-  start_worker_actors(worker.node, {"host", static_cast<int>(id), [this, id](bool) { kill(id); },
-                                    [this, id] { kill(id); }});
+  start_worker_actors(
+      worker.node, {"host", static_cast<int>(id), [this, id](bool) { kill(id); }, [this, id] { kill(id); }});
   return id;
 }
 

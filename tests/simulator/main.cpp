@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
   std::uint64_t first = 1;
   std::uint64_t count = 1;
   bool traced = false;
-  CLI::App app{"Runs Troupe's engine in virtual time, with a cluster, a program and faults drawn from a seed."};
+  CLI::App app{
+      "Runs Troupe's engine in virtual time, with a cluster, a program and faults drawn from a seed."};
   app.add_option("--seed", first, "The first seed");
   app.add_option("--seeds", count, "How many seeds to run");
   app.add_flag("--trace", traced, "Print every fault and message");
@@ -25,13 +26,14 @@ int main(int argc, char** argv) {
   Verdict total;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const Verdict verdict = run_trial(seed, traced);
-    if (seed % kSeedsPerReplay == 0 && run_trial(seed, false).fingerprint != verdict.fingerprint)
+    if (seed % kSeedsPerReplay == 0 && run_trial(seed, traced).fingerprint != verdict.fingerprint)
       fail("a second run of the seed took another course");
     total.fingerprint ^= verdict.fingerprint;
     total.actions += verdict.actions;
     total.cancelled += verdict.cancelled;
     total.excused += verdict.excused;
   }
-  fmt::print("{} seeds passed: {} actions, of which {} were cancelled and {} beyond recovery; fingerprint {:016x}\n",
-             count, total.actions, total.cancelled, total.excused, total.fingerprint);
+  fmt::print(
+      "{} seeds passed: {} actions, of which {} were cancelled and {} beyond recovery; fingerprint {:016x}\n",
+      count, total.actions, total.cancelled, total.excused, total.fingerprint);
 }

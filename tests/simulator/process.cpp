@@ -125,7 +125,8 @@ void Process::take_turn(const std::shared_ptr<Cell>& cell) {
     Mail mail = std::move(cell->mailbox.front());
     cell->mailbox.pop_front();
     if (cell->address.role == Role::task) {
-      cell->fiber = std::make_unique<Fiber>([this, &own = *cell, mail = std::move(mail)] { call(own, mail); });
+      cell->fiber =
+          std::make_unique<Fiber>([this, &own = *cell, mail = std::move(mail)] { call(own, mail); });
     } else {
       call(*cell, mail);
     }
@@ -142,7 +143,8 @@ void Process::take_turn(const std::shared_ptr<Cell>& cell) {
 }
 
 void Process::call(Cell& cell, const Mail& mail) try {
-  world_.note((std::uint64_t{id_} << 16) + (static_cast<std::uint64_t>(cell.address.role) << 8) + mail.index());
+  world_.note((std::uint64_t{id_} << 16) + (static_cast<std::uint64_t>(cell.address.role) << 8) +
+              mail.index());
   if (const auto* message = std::get_if<Message>(&mail)) {
     if (world_.is_traced && !Head{message->head}.get().isTick()) {
       world_.trace(fmt::format("{} <- {} {}", describe(cell.address), describe(message->from),

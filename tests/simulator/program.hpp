@@ -23,8 +23,8 @@ struct Answers {
   std::int64_t records_counted = 0;
   double values_summed = 0;
 
-  // Jobs that run at once take turns at making shared blocks, and each counts those that it made. That changes
-  // the order of a sum, and if an operator feeds two such blocks, also how many actions evaluate it.
+  // Jobs that run at once take turns at making shared blocks, and each counts those that it made. That
+  // changes the order of a sum, and if an operator feeds two such blocks, also how many actions evaluate it.
   bool has_forks = false;
   bool has_concurrent_jobs = false;
 };

@@ -27,7 +27,7 @@ void Storm::pass() {
 bool Storm::excuses(const std::string& error) const {
   const auto says = [&](const std::string& words) { return error.find(words) != std::string::npos; };
   // What the program gave the driver has no lineage and no second copy.
-  if (harmed_originals_ && (says("checksum") || says("cannot be read") || says("is gone"))) return true;
+  if (harmed_originals_ && says("parallelize") && says("block on worker 0")) return true;
   if (says("local checkpoint is lost")) {
     const Shape& shape = cluster_.shape();
     const int copies = shape.config.workers + shape.remote_workers == 0 ? 1 : 2;

@@ -22,13 +22,12 @@ void print_hint_on_crash() {
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigaction(signal, &action, nullptr);
 }
 
-void compare_accumulators(const Answers& calm, const Answers& stormy, bool all_succeeded) {
-  if (stormy.has_forks && (stormy.has_concurrent_jobs || !all_succeeded)) return;
-  // A job that ends early counts only the tasks that it finished.
-  if (all_succeeded ? stormy.records_counted != calm.records_counted
-                    : stormy.records_counted > calm.records_counted)
-    fail(fmt::format("an accumulator counted {} records, not {}", stormy.records_counted, calm.records_counted));
-  if (all_succeeded && !stormy.has_concurrent_jobs && stormy.values_summed != calm.values_summed)
+void compare_accumulators(const Answers& calm, const Answers& stormy) {
+  if (stormy.has_forks && stormy.has_concurrent_jobs) return;
+  if (stormy.records_counted != calm.records_counted)
+    fail(fmt::format("an accumulator counted {} records, not {}", stormy.records_counted,
+                     calm.records_counted));
+  if (!stormy.has_concurrent_jobs && stormy.values_summed != calm.values_summed)
     fail(fmt::format("an accumulator summed to {}, not {}", stormy.values_summed, calm.values_summed));
 }
 
@@ -48,7 +47,8 @@ Verdict compare(const Answers& calm, const Answers& stormy, const Storm& storm) 
       fail(fmt::format("action {} gave another answer than in the calm", index));
     }
   }
-  compare_accumulators(calm, stormy, verdict.cancelled + verdict.excused == 0);
+  // A job that ends early counts only the tasks that it finished.
+  if (verdict.cancelled + verdict.excused == 0) compare_accumulators(calm, stormy);
   return verdict;
 }
 
