@@ -14,6 +14,7 @@ using LossKind = news::Loss::Kind;
 constexpr int kMostLostInputs = 32;
 constexpr int kMostLostWorkers = 8;
 constexpr int kMostStrikes = 3;
+constexpr Duration kStrikeMemory = std::chrono::minutes{10};
 
 constexpr Duration kShortestStraggler = std::chrono::milliseconds{500};
 constexpr int kStragglerFactor = 3;
@@ -41,13 +42,23 @@ void Scheduler::recover_input(TaskId task, const Attempt& attempt, const news::T
   }
   requeue(attempt, Cause::input_lost);
   inputs_lost_ = true;
+  if (was_news && ended.loss.kind == LossKind::unreachable)
+    blame_broken_link(ended.loss.holder, attempt.worker);
+}
 
-  // The driver may still hear from a worker that its peers cannot reach.
-  WorkerRecord* holder = workers_.find(ended.loss.holder);
-  if (was_news && ended.loss.kind == LossKind::unreachable && holder != nullptr &&
-      ended.loss.holder != kDriver && ++holder->strikes >= kMostStrikes) {
-    retire(ended.loss.holder, "other workers cannot reach it");
-  }
+// The driver may still hear from a worker that is cut off from its peers. Either end may be the one, so both
+// are suspected, and the one that is in most broken links goes.
+void Scheduler::blame_broken_link(NodeId holder, NodeId reader) {
+  if (workers_.find(holder) == nullptr) return;
+  const auto strike = [this](NodeId id) {
+    WorkerRecord& worker = *workers_.find(id);
+    if (now_ - std::exchange(worker.last_strike, now_) > kStrikeMemory) worker.strikes = 0;
+    return id == kDriver ? 0 : ++worker.strikes;
+  };
+  const int holders = strike(holder);
+  const int readers = reader == holder ? 0 : strike(reader);
+  if (std::max(holders, readers) >= kMostStrikes)
+    retire(holders >= readers ? holder : reader, "it cannot exchange blocks with other workers");
 }
 
 // One missing map output casts doubt on the rest of that shuffle on that worker, but not on newer ones.

@@ -95,7 +95,7 @@ void RoundState::plan(BlockTable& table, bool use_workers, std::vector<Order>& o
 bool RoundState::reopen_lost_checkpoint(BlockTable& table) {
   Stage& stage = stage_of(request.plan->steps.back());
   for (const Step* input : stage.root->inputs) {
-    if (!input->irreplaceable || input->code.op == nullptr) continue;
+    if (!input->irreplaceable || input->checkpointed) continue;
     for (std::uint32_t part = 0; part < stage.parts.size(); ++part) {
       if (!table.of(*input).blocks[request.partitions[part]].holders.empty()) continue;
       stage.parts[part].has_result = false;

@@ -9,6 +9,7 @@ using Status = news::TaskEnded::Status;
 
 // How long tasks wait for the worker that has their cached blocks, before others fetch those instead.
 constexpr Duration kLocalityPatience = std::chrono::milliseconds{100};
+constexpr int kLoserPatience = 10;
 
 Outcome outcome_of(Status status) {
   switch (status) {
@@ -198,11 +199,11 @@ void Scheduler::detach(TaskId task, Attempt& attempt) {
   if (attempt.is_map) --table_.of(*attempt.work.stage->root).blocks[attempt.name.partition].running;
 }
 
-void Scheduler::cancel(TaskId task) {
+void Scheduler::cancel(TaskId task, Duration more_grace) {
   Attempt& attempt = attempts_.at(task);
   announce_end(task, attempt, Outcome::cancelled);
   detach(task, attempt);
-  attempt.since = now_;
+  attempt.since = now_ + more_grace;
   orders_.emplace_back(order::CancelTask{attempt.worker, task});
 }
 
@@ -239,7 +240,9 @@ void Scheduler::succeed(const Attempt& attempt, news::TaskEnded& ended) {
   RoundState& round = *attempt.round;
   Stage& stage = *attempt.work.stage;
   Stage::Part& part = stage.parts[attempt.work.part];
-  while (!part.attempts.empty()) cancel(part.attempts.back());
+  // The copy that lost is known to be slow, so it gets longer to stop before its worker is given up.
+  for (const TaskId loser : std::vector{part.attempts})
+    cancel(loser, kLoserPatience * (now_ - attempts_.at(loser).since));
   if (attempt.is_map && !accept_map_output(attempt, ended)) return;
 
   ++stage.finished;

@@ -37,7 +37,7 @@ class Scheduler {
     bool is_map;
     NodeId worker;
     int slot;
-    Time since;  // Its launch, or its cancellation.
+    Time since;  // Its launch, or the start of its grace once it is cancelled.
     bool failure_is_chaos = false;
     bool failure_is_injected = false;
     bool is_stuck = false;
@@ -75,7 +75,7 @@ class Scheduler {
   void launch(RoundState& round, Work work, NodeId worker, Cause cause);
   std::vector<DataId> send_locations(const Stage& stage, NodeId worker);
   void detach(TaskId task, Attempt& attempt);
-  void cancel(TaskId task);
+  void cancel(TaskId task, Duration more_grace = {});
   void succeed(const Attempt& attempt, news::TaskEnded& ended);
   bool accept_map_output(const Attempt& attempt, const news::TaskEnded& ended);
   void finish(RoundState& round);
@@ -90,6 +90,7 @@ class Scheduler {
   void fail(const Attempt& attempt, const std::string& error, bool fatal);
   void recover_input(TaskId task, const Attempt& attempt, const news::TaskEnded& ended);
   bool forget_suspects(TaskId task, const news::Loss& loss);
+  void blame_broken_link(NodeId holder, NodeId reader);
   void forget_block(const BlockName& name, NodeId holder, const char* reason);
   void retire(NodeId worker, const std::string& reason, bool handed_over = false);
   void deal_with_stuck_tasks();

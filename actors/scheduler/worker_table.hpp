@@ -15,7 +15,8 @@ struct WorkerRecord {
   bool doomed = false;  // It was killed or frozen on purpose, so its end is no task's fault.
   int slots = 0;
   int running = 0;
-  int strikes = 0;  // Times that others could not reach it.
+  int strikes = 0;  // Times that a link between it and another worker failed.
+  Time last_strike{};
   std::uint64_t last_used = 0;
   std::vector<int> free_slots;
   std::set<RoundId> wanted_by;  // Rounds that found it full, and have tasks for its cached blocks.

@@ -192,6 +192,9 @@ CachedPartition TaskRun::find_cached(const Step& step, PartitionIndex partition)
     evicted_.push_back(name);
     if (step.irreplaceable) throw InputLost{LossKind::MISSING, step.id, partition, known->second};
   }
+  // The scheduler counted on a cached block further on, and so did not say where this checkpoint is.
+  if (step.code.op == nullptr && !evicted_.empty())
+    throw InputLost{LossKind::MISSING, 0, 0, node_->runtime->node()};
   while (!node_->blocks.claim(key, signal_)) wait();
   if (auto found = find_here(name)) {
     node_->blocks.end_claim(key);
