@@ -33,7 +33,7 @@ class WorkerHolder final : public NodeActor {
         return copied(in.getCopied());
       case wire::Message::RELEASE:
         released_ = true;
-        if (waiting_.empty()) stop();
+        if (waiting_.empty()) answer_all({});  // A copy may have arrived since the executor removed the last.
         return;
       default:
         unexpected(in);

@@ -36,6 +36,11 @@ class NamedPieces final : public PieceSource {
 
 }  // namespace
 
+std::chrono::steady_clock::time_point task_clock() {
+  if (running.task == nullptr) return std::chrono::steady_clock::now();
+  return std::chrono::steady_clock::time_point{static_cast<const TaskRun*>(running.task)->now()};
+}
+
 TaskRun::TaskRun(std::shared_ptr<Node> node, TaskOrder order)
     : Task{node->storage},
       node_{std::move(node)},
@@ -50,7 +55,7 @@ void TaskRun::interrupt() {
 }
 
 void TaskRun::run() {
-  const Time started = node_->runtime->now();
+  const Time started = now();
   const std::uint64_t spilled = spilled_by_this_thread();
   const Running outer = std::exchange(running, Running{});
   running.task = this;
@@ -64,7 +69,7 @@ void TaskRun::run() {
   values_.clear();
   running = outer;
   metrics.spill_bytes = spilled_by_this_thread() - spilled;
-  metrics.run_us = (node_->runtime->now() - started).count();
+  metrics.run_us = (now() - started).count();
 }
 
 void TaskRun::produce() {
@@ -123,9 +128,9 @@ std::vector<Update> TaskRun::updates_since(std::size_t first_visit, std::size_t 
 
 void TaskRun::wait() {
   stop_if_cancelled();
-  const Time started = node_->runtime->now();
+  const Time started = now();
   signal_->wait();
-  metrics.fetch_wait_us += (node_->runtime->now() - started).count();
+  metrics.fetch_wait_us += (now() - started).count();
   stop_if_cancelled();
 }
 

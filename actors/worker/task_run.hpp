@@ -48,6 +48,7 @@ class TaskRun final : public Task {
   PartitionIndex partition() const override { return order_.partition; }
   int attempt() const override { return order_.attempt; }
   const TaskOrder& order() const { return order_; }
+  Time now() const { return node_->runtime->now(); }
 
  private:
   struct Claim {
@@ -89,5 +90,8 @@ class TaskRun final : public Task {
   Block updates_;
   std::uint64_t digest_ = 0;
 };
+
+// The clock of the task that this thread is running, which is virtual in the simulator.
+std::chrono::steady_clock::time_point task_clock();
 
 }  // namespace troupe::detail

@@ -1,10 +1,12 @@
 #include <troupe/operators/core/input.hpp>
 
+#include <troupe/actors/worker/task_run.hpp>
+
 namespace troupe::detail {
 
 std::size_t Pace::next_portion() {
   using namespace std::chrono_literals;
-  const auto now = std::chrono::steady_clock::now();
+  const auto now = task_clock();
   const auto took = now - std::exchange(last_, now);
   if (took == now.time_since_epoch()) return portion_;
   if (took < 2ms) portion_ = std::min(4 * portion_, kBatchRecords);
