@@ -1,6 +1,7 @@
 #include <troupe/actors/process/startup.hpp>
 
 #include <troupe/actors/caf/caf_runtime.hpp>
+#include <troupe/actors/network/sockets.hpp>
 #include <troupe/actors/node_actor.hpp>
 #include <troupe/actors/process/scratch_folder.hpp>
 #include <troupe/actors/process/worker_processes.hpp>
@@ -143,7 +144,9 @@ void serve_as_worker(const Config& resolved) {
   const bool was_dismissed = dismissed.get_future().get();
   scratch.reset();
   finish_crash();
-  if (!was_dismissed) node->log(LogLevel::warning, "this worker has lost its driver, and ends");
+  // A local worker shares the output of its driver, which says itself why it dropped one.
+  if (!was_dismissed && !is_unix(resolved.join))
+    node->log(LogLevel::warning, "this worker has lost its driver, and ends");
   // A function may be stuck, so nothing is waited for and no destructor is run.
   std::fflush(nullptr);
   _exit(was_dismissed ? 0 : 1);
