@@ -268,7 +268,10 @@ void ActorPool::close() {
 void ActorPool::join() {
   if (!state_->system) return;
   state_->users.await_none();
+  // The alarm is awaited too: CAF leaks an actor that its clock wakes while the scheduler is stopping.
+  state_->alarm->attach_functor([ticket = state_->users.enter()]() mutable { ticket.reset(); });
   caf::anon_send(std::exchange(state_->alarm, nullptr), Mail{Stop{}});
+  state_->users.await_none();
   state_->system.reset();
 }
 

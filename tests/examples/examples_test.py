@@ -69,9 +69,8 @@ class Text(Example):
         subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=self.folder, env=self.env, check=True)
 
     def test_wordcount_equals_tr_sort_uniq(self) -> None:
-        self.shell(
-            r"tr -s '[:space:]' '\n' <text | sort | uniq -c | sed -E 's/^ *([0-9]+) (.*)/\2 \1/' | sort >expected"
-        )
+        self.shell(r"tr -s '[:space:]' '\n' <text | sort | uniq -c >counted")
+        self.shell(r"sed -E 's/^ *([0-9]+) (.*)/\2 \1/' counted | sort >expected")
         for mode in THREADS, WORKERS:
             counts = self.output("wordcount", "text", *mode)
             numbers = [int(line.rpartition(" ")[2]) for line in counts.split("\n")[:-1]]
