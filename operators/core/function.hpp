@@ -212,7 +212,7 @@ class With {
 
   void encode(Writer& out) const {
     fn_.encode(out);
-    std::apply([&out](const Arguments&... extra) { (extra.encode(out), ...); }, arguments_);
+    std::apply([&](const Arguments&... extra) { (extra.encode(out), ...); }, arguments_);
   }
   static With decode(Reader& in) { return With{F::decode(in), Arguments::decode(in)...}; }
 
