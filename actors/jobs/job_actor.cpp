@@ -120,7 +120,7 @@ class JobActor final : public NodeActor, Action {
     });
     if (found == nodes.end()) return then(nodes, lock);
 
-    const LineagePtr node = *found;
+    const LineagePtr& node = *found;
     std::function<void()> again = [this, root, then = std::move(then)] { with_prepared(root, then); };
     if (node->preparing_job != 0) {
       node->waiting_jobs.push_back(id());
