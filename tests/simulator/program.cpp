@@ -33,7 +33,6 @@ class Program {
       if (dice_.one_in(6)) dice_.pick(rdds_).unpersist();
       if (dice_.one_in(6)) weights_.unpersist();
     }
-    answers_.has_forks = has_forks_;
     answers_.records_counted = counter_.value();
     answers_.values_summed = sum_.value();
     return answers_;
@@ -79,6 +78,7 @@ class Program {
           return std::accumulate(values.begin(), values.end(), 0.0, blend);
         });
       case 2:
+        has_join_ = true;
         return input.join(second_input().reduce_by_key(blend, parts), parts)
             .map_values([](const std::pair<double, double>& both) { return blend(both.first, both.second); });
       case 3:
@@ -106,12 +106,14 @@ class Program {
 
   void run_wave() {
     const int jobs = dice_.one_in(3) ? dice_.between(2, 3) : 1;
-    answers_.has_concurrent_jobs |= jobs > 1;
+    answers_.sum_is_fixed &= jobs == 1;
+    answers_.count_is_fixed &= jobs == 1 || !has_forks_;
     for (int job = 0; job < jobs; ++job) {
       const Records rdd = dice_.one_in(3) ? dice_.pick(rdds_) : rdds_.back();
       const AsyncRdd<Record> async = rdd.async({.priority = dice_.below(2)});
       switch (dice_.below(4)) {
         case 0:
+          answers_.count_is_fixed &= !has_join_;
           follow(async.take(dice_.below(30)));
           break;
         case 1:
@@ -151,6 +153,7 @@ class Program {
   const bool is_calm_;
   const bool is_large_ = dice_.one_in(1000);  // Enough for streams to run out of credit.
   const bool has_forks_ = dice_.one_in(2);
+  bool has_join_ = false;
 
   const Scope scope_ = context_.scope();
   const Accumulator<std::int64_t> counter_ = scope_.accumulator(std::int64_t{0});

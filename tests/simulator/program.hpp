@@ -24,9 +24,10 @@ struct Answers {
   double values_summed = 0;
 
   // Jobs that run at once take turns at making shared blocks, and each counts those that it made. That
-  // changes the order of a sum, and if an operator feeds two such blocks, also how many actions evaluate it.
-  bool has_forks = false;
-  bool has_concurrent_jobs = false;
+  // changes the order of a sum, and if an operator feeds two such blocks, how many actions evaluate it.
+  // And `take` counts what it read, which through a join depends on where the batches ended.
+  bool count_is_fixed = true;
+  bool sum_is_fixed = true;
 };
 
 // The same seed gives the same program. A calm run cancels nothing.

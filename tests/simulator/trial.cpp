@@ -23,11 +23,11 @@ void print_hint_on_crash() {
 }
 
 void compare_accumulators(const Answers& calm, const Answers& stormy) {
-  if (stormy.has_forks && stormy.has_concurrent_jobs) return;
+  if (!stormy.count_is_fixed) return;
   if (stormy.records_counted != calm.records_counted)
     fail(fmt::format("an accumulator counted {} records, not {}", stormy.records_counted,
                      calm.records_counted));
-  if (!stormy.has_concurrent_jobs && stormy.values_summed != calm.values_summed)
+  if (stormy.sum_is_fixed && stormy.values_summed != calm.values_summed)
     fail(fmt::format("an accumulator summed to {}, not {}", stormy.values_summed, calm.values_summed));
 }
 
