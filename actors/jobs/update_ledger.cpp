@@ -16,11 +16,14 @@ void UpdateLedger::add(const std::vector<TaskUpdates>& tasks, const std::vector<
                        bool counts) {
   std::map<DataId, Lineage*> by_id;
   for (const LineagePtr& node : nodes) by_id.emplace(node->step.id, node.get());
+  const auto is_due = [&](const BlockName& block, bool with_no_block) {
+    const auto keeper = by_id.find(block.data);
+    return keeper == by_id.end() ? with_no_block : is_first_making(block, *keeper->second);
+  };
   for (const TaskUpdates& task : tasks) {
     for (Update& update : from_block<std::vector<Update>>(task.updates)) {
-      const auto keeper = by_id.find(update.feeds.data);
-      const bool is_due = keeper == by_id.end() ? counts : is_first_making(update.feeds, *keeper->second);
-      if (!is_due || update.accumulator == 0) continue;
+      if (!is_due(update.found_in, true) || !is_due(update.feeds, counts) || update.accumulator == 0)
+        continue;
       Entry entry{{!update.exhausted, task.task}, std::move(update.value)};
       const auto [known, is_new] = entries_.try_emplace({update.accumulator, update.visited});
       if (is_new || entry.rank < known->second.rank) known->second = std::move(entry);

@@ -34,6 +34,7 @@ struct Update {
   BlockName feeds;
   bool exhausted = false;
   std::string value;
+  BlockName found_in{};  // The cached block that it was kept with, if an earlier attempt made it.
 };
 
 using ValueDecoder = std::shared_ptr<const void> (*)(Reader&);

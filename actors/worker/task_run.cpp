@@ -180,7 +180,7 @@ std::optional<CachedPartition> TaskRun::find_here(const BlockName& name) {
   if (!records) return std::nullopt;
   block->mark_used(name.data);
   if (!order_.cached.contains(name)) {
-    found_updates_.insert(found_updates_.end(), block->updates.begin(), block->updates.end());
+    for (const Update& update : block->updates) found_updates_.emplace_back(update).found_in = name;
     stored_.push_back({name, block->bytes()});
   }
   if (records->objects) return CachedPartition{std::move(records->objects), nullptr};
