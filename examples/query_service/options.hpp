@@ -6,8 +6,6 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/io/middleman.hpp>
 
-#include <algorithm>
-
 struct Options : caf::actor_system_config {
   Options() {
     load<caf::io::middleman>();
@@ -21,8 +19,11 @@ struct Options : caf::actor_system_config {
   // False if only the help was wanted. What is not a flag goes to `remainder`.
   bool read(int argc, char** argv) {
     // CAF looks for flags only up to the first other word.
-    std::stable_partition(argv + 1, argv + argc, [](const char* word) { return word[0] == '-'; });
-    if (const caf::error error = parse(argc, argv))
+    string_list flags;
+    string_list words;
+    for (int i = 1; i < argc; ++i) (argv[i][0] == '-' ? flags : words).emplace_back(argv[i]);
+    flags.insert(flags.end(), words.begin(), words.end());
+    if (const caf::error error = parse(std::move(flags)))
       throw troupe::ConfigError{"bad flag: " + to_string(error.context()) + "; try --help"};
     return !cli_helptext_printed;
   }

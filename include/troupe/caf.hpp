@@ -201,6 +201,7 @@ void fulfil(caf::scheduled_actor* self, Promise promise, const Job<R>& job, Conv
   then(
       self, job,
       [kept, convert = std::move(convert)](auto&&... result) mutable {
+        static_cast<void>(convert);  // Clang would call it unused where there is nothing to convert.
         if constexpr (std::is_void_v<R> && std::same_as<Convert, std::identity>)
           static_cast<caf::response_promise&>(kept->promise).deliver(caf::make_message());
         else
