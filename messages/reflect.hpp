@@ -68,17 +68,17 @@ concept TimePoint = requires(T value) {
   typename T::clock;
   value.time_since_epoch();
 };
-// The calendar types: year, month, day and weekday are each one number, and a date is its day count.
+// The calendar types: year, month, day and weekday are each one number, and a date is two or three of those.
 template <class T>
 concept CalendarField = requires(const T value) { value.ok(); } && std::is_trivially_copyable_v<T> &&
                         (requires(T value) { T{static_cast<int>(value)}; value.is_leap(); } ||
                          requires(T value) { T{static_cast<unsigned>(value)}; } ||
                          requires(T value) { T{value.c_encoding()}; });
 template <class T>
-concept CalendarDate = requires(const T value) {
-  value.ok();
-  T{value.year(), value.month(), value.day()};
-};
+concept CalendarDate = requires(const T value) { value.ok(); } &&
+                       (requires(const T value) { T{value.year(), value.month(), value.day()}; } ||
+                        requires(const T value) { T{value.year(), value.month()}; } ||
+                        requires(const T value) { T{value.month(), value.day()}; });
 template <class T>
 concept Container = requires(T values, typename T::value_type value) {
   typename T::allocator_type;
@@ -164,6 +164,10 @@ constexpr auto unwrap(const T& value) {
     return value.count();
   else if constexpr (TimePoint<T>)
     return value.time_since_epoch();
+  else if constexpr (CalendarDate<T> && !requires { value.day(); })
+    return std::tuple{value.year(), value.month()};
+  else if constexpr (CalendarDate<T> && !requires { value.year(); })
+    return std::tuple{value.month(), value.day()};
   else if constexpr (CalendarDate<T>)
     return std::tuple{value.year(), value.month(), value.day()};
   else if constexpr (requires { value.is_leap(); })

@@ -96,6 +96,7 @@ TEST_CASE("every derived shape survives a round trip, and is refused when cut sh
   check_round_trip(std::multimap<int, std::set<std::string>>{{1, {"a"}}, {1, {}}});
   check_round_trip(std::unordered_map<std::string, int>{{"a", 1}, {"b", 2}});
   check_round_trip(std::pair{std::chrono::system_clock::time_point{5h}, 2024y / 2 / 29});
+  check_round_trip(std::pair{2024y / 2, std::chrono::February / 29});
   check_round_trip(std::array{Money{1}, Money{2}});
 }
 
