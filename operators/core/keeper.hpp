@@ -122,7 +122,8 @@ bool gather_partition(Opening at, Cursor<T>& input, KeptPartition& kept) {
   RunWriter writer{storage, 1, level.residence};
   Batch<T> batch;
   bool fits = true;
-  if (level.objects && !storage->force_spill) {
+  // A reader would move from records that cannot be copied, so those are kept encoded.
+  if (level.objects && Lendable<T> && !storage->force_spill) {
     const auto objects = std::make_shared<ObjectChunks<T>>(*storage, at.step.id);
     while (fits && !(batch = input.next(kBatchRecords)).empty()) fits = objects->add(batch);
     if (fits || !may_spill) {

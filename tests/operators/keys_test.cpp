@@ -26,7 +26,18 @@ struct OrderedByFirst {
   bool operator<(const OrderedByFirst& other) const { return first < other.first; }
 };
 
+struct Boxed {
+  int number;
+};
+using Box = std::unique_ptr<Boxed>;
+
 }  // namespace
+
+template <>
+struct troupe::Codec<Box> {
+  static void encode(const Box& box, Writer& out) { troupe::encode(box->number, out); }
+  static Box decode(Reader& in) { return std::make_unique<Boxed>(Boxed{troupe::decode<int>(in)}); }
+};
 
 template <>
 struct troupe::Codec<Colliding> {
@@ -106,6 +117,13 @@ TEST_CASE("a thousand keys whose hash takes three values stay apart") {
     const int key = group.first.number();
     return group.second == Ints{key, key + 1000, key + 2000};
   }));
+}
+
+TEST_CASE("a cache of move-only records with a codec can be read twice") {
+  const auto boxes = small().map([](int x) { return std::make_unique<Boxed>(Boxed{x}); }).cache();
+  const auto opened = boxes.map([](Box box) { return box ? box->number : 0; });
+  CHECK(opened.sum() == 9);
+  CHECK(opened.sum() == 9);
 }
 
 TEST_CASE("bool is a record like any other") {
