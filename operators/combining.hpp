@@ -38,7 +38,12 @@ struct Aggregating {
     add(state, value);
     return state;
   }
-  void add(State& state, const V& value) { fold_step(add_fn, state, value); }
+  void add(State& state, const V& value) {
+    if constexpr (has_view<V> && std::same_as<Add, Merge>)  // One function for both steps takes two states.
+      fold_step(add_fn, state, to_owned(value));
+    else
+      fold_step(add_fn, state, value);
+  }
   void merge(State& state, State&& other) { fold_step(merge_fn, state, std::move(other)); }
 
   Zero zero;

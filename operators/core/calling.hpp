@@ -23,20 +23,6 @@ decltype(auto) call(F& fn, T&& record) {
     return fn(record);
 }
 
-// Calls fn with a record that must stay as it is, or with a copy if fn will not take that.
-template <class F, class T>
-decltype(auto) call(F& fn, const T& record) {
-  if constexpr (std::invocable<F&, T&&>) {
-    if constexpr (std::invocable<F&, const T&>)
-      return fn(record);
-    else
-      return std::decay_t<std::invoke_result_t<F&, T&&>>(fn(T{record}));
-  } else {
-    T copy{record};
-    return std::decay_t<decltype(call(fn, std::move(copy)))>(call(fn, std::move(copy)));
-  }
-}
-
 template <class T, class Text>
 struct Storable {
   using Type = T;
@@ -55,6 +41,35 @@ struct Storable<Tuple<Fields...>, Text> {
 // become plain values, so that std::tie(a, b) and a map's entries are records like any other.
 template <class T, class Text = std::string_view>
 using RecordOf = typename Storable<std::decay_t<T>, Text>::Type;
+
+// What fn makes of a copy of the record. It may refer to the copy, so it becomes a plain value, whose views
+// are valid until the next such call on this thread.
+template <class F, class T>
+auto call_with_copy(F& fn, T copy) {
+  using Result = RecordOf<decltype(call(fn, std::move(copy)))>;
+  if constexpr (std::is_void_v<Result>) {
+    call(fn, std::move(copy));
+  } else {
+    auto result = static_cast<Result>(call(fn, std::move(copy)));
+    if constexpr (has_view<Result>) {
+      thread_local Arena texts;
+      texts.clear();
+      keep_views(result, texts);
+    }
+    return result;
+  }
+}
+
+// Calls fn with a record that must stay as it is, or with a copy if fn will not take that.
+template <class F, class T>
+decltype(auto) call(F& fn, const T& record) {
+  if constexpr (TakesConst<F, T>)
+    return fn(record);
+  else if constexpr (!Lendable<T> && std::invocable<F&, T&>)  // It may have no copy, but is never shared.
+    return fn(const_cast<T&>(record));
+  else
+    return call_with_copy(fn, record);
+}
 
 template <class F, class T>
 using CallResult = decltype(call(std::declval<F&>(), std::declval<T>()));

@@ -190,11 +190,18 @@ class KeyedRange {
   Walk<Returned> walk_;
 };
 
+// A range may refer to its record, so a function that wants one to change gets a copy that lasts.
+template <class F, class T>
+concept BorrowsRecords = Lendable<T> && TakesConst<F, T>;
+
+template <class F, class T>
+using WalkOf = Walk<CallResult<F, std::conditional_t<BorrowsRecords<F, T>, const T&, T>>>;
+
 // A range is walked a batch at a time, so it may be of any length.
 template <class T, class F>
-class FlatMapCursor final : public Cursor<typename Walk<CallResult<F, T>>::Value> {
+class FlatMapCursor final : public Cursor<typename WalkOf<F, T>::Value> {
  public:
-  using Range = Walk<CallResult<F, T>>;
+  using Range = WalkOf<F, T>;
   using U = typename Range::Value;
   FlatMapCursor(CursorPtr<T> input, F fn) : input_{std::move(input)}, fn_{std::move(fn)} {}
 
@@ -207,13 +214,7 @@ class FlatMapCursor final : public Cursor<typename Walk<CallResult<F, T>>::Value
   }
 
  private:
-  // A range may refer to the record, so a function that wants one to change gets a copy that lasts.
-  static constexpr bool kLends = [] {
-    if constexpr (Lendable<T> && std::invocable<F&, T&&>)
-      return std::invocable<F&, const T&>;
-    else
-      return false;
-  }();
+  static constexpr bool kLends = BorrowsRecords<F, T>;
 
   bool take(std::size_t wanted) {
     in_ = input_.take_growing(wanted == batch_capacity<U> ? kBatchRecords : 1);

@@ -101,6 +101,28 @@ TEST_CASE("a view of a function's own buffer is copied at once, and survives any
   CHECK(ints({1}, 1).cartesian(views).values().collect() == names);
 }
 
+TEST_CASE("a function that takes auto& may return references into its record") {
+  const Words names{"the second of two long names", "a first name that is long too"};
+  const auto entries = words(names).map([](const std::string& name) { return std::pair{name, 1}; });
+  CHECK(entries.sort_by([](auto& entry) { return std::tie(entry.first); }).keys().collect() == sorted(names));
+  CHECK(entries.key_by([](auto& entry) { return std::string_view{entry.first}; }).keys().collect() == names);
+
+  const auto boxes = small().map([](int x) { return std::make_unique<int>(x); });
+  CHECK(boxes.filter([](auto& box) { return *box > 2; }).count() == 2);
+}
+
+TEST_CASE("flat_map walks a range that lies in its record") {
+  const auto lists = small().map([](int x) { return std::pair{x, Ints{x, -x}}; });
+  const Ints expected{1, -1, 2, -2, 3, -3, 3, -3};
+  CHECK(lists.flat_map(&std::pair<int, Ints>::second).collect() == expected);
+  CHECK(lists.flat_map([](auto&& list) { return std::views::all(list.second); }).collect() == expected);
+}
+
+TEST_CASE("fold_by_key gives a generic function two strings in the place of views") {
+  const auto letters = small().map([](int x) { return std::pair{x, std::string_view{"ab"}}; });
+  CHECK(letters.fold_by_key("", [](auto a, auto b) { return a + b; }).lookup(3) == Words{"abab"});
+}
+
 TEST_CASE("a generator may yield a view of a temporary") {
   const auto names = keyed().flat_map_values([](int number) -> Generator<std::string_view> {
     co_yield long_name(number);
