@@ -26,7 +26,8 @@ class Input {
   // Up to `wanted` records, or none at the end. They stay valid until the next call.
   Batch<T> take(std::size_t wanted) {
     if (rest_.empty() && cursor_ && (rest_ = cursor_->next(wanted)).empty()) cursor_.reset();
-    const Batch<T> portion = rest_.take_front(std::min(wanted, pace_.next_portion()));
+    // The clock has no say in a small request, so that take() reads the same records in every run.
+    const Batch<T> portion = rest_.take_front(wanted < kBatchRecords ? wanted : pace_.next_portion());
     taken_ += portion.size;
     return portion;
   }
