@@ -70,7 +70,9 @@ class Program {
   Records transform() {
     const Records input = rdds_.back();
     const int parts = partitions();
-    switch (dice_.below(11)) {
+    const int kind = dice_.below(11);
+    has_keyed_operator_ |= kind <= 2;
+    switch (kind) {
       case 0:
         return input.reduce_by_key(blend, parts);
       case 1:
@@ -78,7 +80,6 @@ class Program {
           return std::accumulate(values.begin(), values.end(), 0.0, blend);
         });
       case 2:
-        has_join_ = true;
         return input.join(second_input().reduce_by_key(blend, parts), parts)
             .map_values([](const std::pair<double, double>& both) { return blend(both.first, both.second); });
       case 3:
@@ -113,7 +114,7 @@ class Program {
       const AsyncRdd<Record> async = rdd.async({.priority = dice_.below(2)});
       switch (dice_.below(4)) {
         case 0:
-          answers_.count_is_fixed &= !has_join_;
+          answers_.count_is_fixed &= !has_keyed_operator_;
           follow(async.take(dice_.below(30)));
           break;
         case 1:
@@ -153,7 +154,7 @@ class Program {
   const bool is_calm_;
   const bool is_large_ = dice_.one_in(1000);  // Enough for streams to run out of credit.
   const bool has_forks_ = dice_.one_in(2);
-  bool has_join_ = false;
+  bool has_keyed_operator_ = false;
 
   const Scope scope_ = context_.scope();
   const Accumulator<std::int64_t> counter_ = scope_.accumulator(std::int64_t{0});

@@ -25,7 +25,7 @@ struct Answers {
 
   // Jobs that run at once take turns at making shared blocks, and each counts those that it made. That
   // changes the order of a sum, and if an operator feeds two such blocks, how many actions evaluate it.
-  // And `take` counts what it read, which through a join depends on where the batches ended.
+  // And `take` counts what it read, which through a keyed operator depends on where the batches ended.
   bool count_is_fixed = true;
   bool sum_is_fixed = true;
 };
