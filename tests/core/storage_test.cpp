@@ -93,7 +93,7 @@ struct Spilling {
     return *fs::directory_iterator{path};
   }
 
-  test::Folder folder;
+  test::TempFolder folder;
   std::string path = folder.path();
   std::shared_ptr<Storage> storage{new Storage{std::make_shared<MemoryPool>(kMiB), make_folder_disk(path)}};
 };
