@@ -42,22 +42,34 @@ void Scheduler::recover_input(TaskId task, const Attempt& attempt, const news::T
   }
   requeue(attempt, Cause::input_lost);
   inputs_lost_ = true;
-  if (was_news && ended.loss.kind == LossKind::unreachable)
-    blame_broken_link(ended.loss.holder, attempt.worker);
+  if (ended.loss.kind == LossKind::unreachable)
+    blame_broken_link(ended.loss.holder, attempt.worker, was_news);
 }
 
 // The driver may still hear from a worker that is cut off from its peers. Either end may be the one, so both
-// are suspected, and the one that is in most broken links goes.
-void Scheduler::blame_broken_link(NodeId holder, NodeId reader) {
+// are suspected, and the one that has failed with most peers goes. A loss that was already known is no new
+// strike, but it does show one more such peer.
+void Scheduler::blame_broken_link(NodeId holder, NodeId reader, bool was_news) {
   if (workers_.find(holder) == nullptr) return;
-  const auto strike = [this](NodeId id) {
-    WorkerRecord& worker = *workers_.find(id);
-    if (now_ - std::exchange(worker.last_strike, now_) > kStrikeMemory) worker.strikes = 0;
-    return id == kDriver ? 0 : ++worker.strikes;
+  struct Suspicion {
+    std::size_t peers = 0;
+    int strikes = 0;
+    auto operator<=>(const Suspicion&) const = default;
   };
-  const int holders = strike(holder);
-  const int readers = reader == holder ? 0 : strike(reader);
-  if (std::max(holders, readers) >= kMostStrikes)
+  const auto strike = [&](NodeId id, NodeId peer) -> Suspicion {
+    if (id == kDriver) return {};
+    WorkerRecord& worker = *workers_.find(id);
+    if (now_ - std::exchange(worker.last_strike, now_) > kStrikeMemory) {
+      worker.strikes = 0;
+      worker.cut_from.clear();
+    }
+    worker.cut_from.insert(peer);
+    std::erase_if(worker.cut_from, [this](NodeId other) { return workers_.find(other) == nullptr; });
+    return {worker.cut_from.size(), worker.strikes += was_news ? 1 : 0};
+  };
+  const Suspicion holders = strike(holder, reader);
+  const Suspicion readers = reader == holder ? Suspicion{} : strike(reader, holder);
+  if (std::max(holders, readers).strikes >= kMostStrikes)
     retire(holders >= readers ? holder : reader, "it cannot exchange blocks with other workers");
 }
 

@@ -90,7 +90,7 @@ class Scheduler {
   void fail(const Attempt& attempt, const std::string& error, bool fatal);
   void recover_input(TaskId task, const Attempt& attempt, const news::TaskEnded& ended);
   bool forget_suspects(TaskId task, const news::Loss& loss);
-  void blame_broken_link(NodeId holder, NodeId reader);
+  void blame_broken_link(NodeId holder, NodeId reader, bool was_news);
   void forget_block(const BlockName& name, NodeId holder, const char* reason);
   void retire(NodeId worker, const std::string& reason, bool handed_over = false);
   void deal_with_stuck_tasks();

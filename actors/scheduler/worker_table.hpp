@@ -17,6 +17,7 @@ struct WorkerRecord {
   int running = 0;
   int strikes = 0;  // Times that a link between it and another worker failed.
   Time last_strike{};
+  std::set<NodeId> cut_from;  // The other ends of those links.
   std::uint64_t last_used = 0;
   std::vector<int> free_slots;
   std::set<RoundId> wanted_by;  // Rounds that found it full, and have tasks for its cached blocks.
