@@ -1,6 +1,7 @@
 #include <troupe/shuffle/disk.hpp>
 
 #include <troupe/messages/error.hpp>
+#include <troupe/shuffle/owned_fd.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,24 +10,11 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
-#include <system_error>
 
 namespace troupe::detail {
 namespace {
 
 constexpr std::size_t kMostOpenFiles = 64;
-
-std::string last_error() { return std::generic_category().message(errno); }
-
-struct Descriptor {
-  explicit Descriptor(int number) : fd{number} {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (fd >= 0) close(fd);
-  }
-  const int fd;
-};
 
 class FolderDisk final : public Disk, public std::enable_shared_from_this<FolderDisk> {
  public:
@@ -36,12 +24,12 @@ class FolderDisk final : public Disk, public std::enable_shared_from_this<Folder
   const std::string& folder() const { return folder_; }
 
   // Keeps a file open until newer ones push it out.
-  void keep_open(std::shared_ptr<Descriptor> file) {
+  void keep_open(std::shared_ptr<OwnedFd> file) {
     const std::lock_guard lock{mutex_};
     open_.push_back(std::move(file));
     if (open_.size() > kMostOpenFiles) open_.pop_front();
   }
-  void let_close(const std::shared_ptr<Descriptor>& file) {
+  void let_close(const std::shared_ptr<OwnedFd>& file) {
     const std::lock_guard lock{mutex_};
     std::erase(open_, file);
   }
@@ -50,7 +38,7 @@ class FolderDisk final : public Disk, public std::enable_shared_from_this<Folder
   const std::string folder_;
   std::atomic<std::uint64_t> created_ = 0;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<Descriptor>> open_;
+  std::deque<std::shared_ptr<OwnedFd>> open_;
 };
 
 class FolderFile final : public DiskFile {
@@ -66,11 +54,11 @@ class FolderFile final : public DiskFile {
     const auto file = descriptor(O_CREAT);
     while (!bytes.empty()) {
       const ssize_t done =
-          file->fd < 0 ? -1 : pwrite(file->fd, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+          !*file ? -1 : pwrite(file->get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
       if (done < 0 && errno == EINTR) continue;
       if (done < 0) {
         throw Error{fmt::format("cannot spill to {}: {}; free some space there or set spill-dir",
-                                disk_->folder(), last_error())};
+                                disk_->folder(), describe_errno())};
       }
       bytes.remove_prefix(done);
       offset += done;
@@ -81,23 +69,22 @@ class FolderFile final : public DiskFile {
     const auto file = descriptor(0);
     while (!bytes.empty()) {
       const ssize_t done =
-          file->fd < 0 ? -1 : pread(file->fd, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+          !*file ? -1 : pread(file->get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
       if (done < 0 && errno == EINTR) continue;
       if (done <= 0)
         throw DamagedData{
-            fmt::format("cannot read {}: {}", path_, done == 0 ? "it was cut short" : last_error())};
+            fmt::format("cannot read {}: {}", path_, done == 0 ? "it was cut short" : describe_errno())};
       bytes = bytes.subspan(done);
       offset += done;
     }
   }
 
  private:
-  std::shared_ptr<Descriptor> descriptor(int flags) {
+  std::shared_ptr<OwnedFd> descriptor(int flags) {
     const std::lock_guard lock{mutex_};
     if (auto file = descriptor_.lock()) return file;
-    auto file =
-        std::make_shared<Descriptor>(open(path_.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOATIME, 0600));
-    if (file->fd >= 0) {
+    auto file = std::make_shared<OwnedFd>(open(path_.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOATIME, 0600));
+    if (*file) {
       descriptor_ = file;
       disk_->keep_open(file);
     }
@@ -107,7 +94,7 @@ class FolderFile final : public DiskFile {
   const std::shared_ptr<FolderDisk> disk_;
   const std::string path_;
   std::mutex mutex_;
-  std::weak_ptr<Descriptor> descriptor_;
+  std::weak_ptr<OwnedFd> descriptor_;
 };
 
 std::unique_ptr<DiskFile> FolderDisk::create() {

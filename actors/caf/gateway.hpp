@@ -4,7 +4,7 @@
 
 #include <troupe/actors/config.hpp>
 #include <troupe/actors/network/membership.hpp>
-#include <troupe/actors/process/owned_fd.hpp>
+#include <troupe/shuffle/owned_fd.hpp>
 
 #include <future>
 

@@ -1,7 +1,7 @@
 // The little that every file source and sink needs from the operating system.
 #pragma once
 
-#include <troupe/actors/process/owned_fd.hpp>
+#include <troupe/shuffle/owned_fd.hpp>
 
 #include <cerrno>
 #include <string>

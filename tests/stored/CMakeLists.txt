@@ -1,0 +1,5 @@
+add_executable(stored_test stored_test.cpp)
+target_compile_options(stored_test PRIVATE -O0)
+target_compile_definitions(stored_test PRIVATE STORED="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(stored_test PRIVATE Troupe::troupe doctest::doctest)
+add_test(NAME stored COMMAND stored_test)
