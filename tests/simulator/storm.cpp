@@ -55,7 +55,7 @@ void Storm::strike_worker(NodeId worker) {
   switch (dice_.below(8)) {
     case 0:
       say("is asked to leave");
-      --lost_copies_;
+      if (workers.size() > 1) --lost_copies_;  // The last one has nobody to hand a second copy to.
       return tell(*machine.node, kScheduler, [](Outgoing out) { out.setLeaving(); });
     case 1:
       say("freezes");
