@@ -21,8 +21,12 @@ void UpdateLedger::add(const std::vector<TaskUpdates>& tasks, const std::vector<
     return keeper == by_id.end() ? with_no_block : is_first_making(block, *keeper->second);
   };
   for (const TaskUpdates& task : tasks) {
+    // A map task that runs again adds nothing, even to a cache that was asked for since its first run.
+    const bool is_repeat =
+        by_id.at(task.task.data)->step.kind == StepKind::shuffle && !is_due(task.task, true);
     for (Update& update : from_block<std::vector<Update>>(task.updates)) {
-      if (!is_due(update.found_in, true) || !is_due(update.feeds, counts) || update.accumulator == 0)
+      if (!is_due(update.found_in, true) || !is_due(update.feeds, counts) || is_repeat ||
+          update.accumulator == 0)
         continue;
       Entry entry{{!update.exhausted, task.task}, std::move(update.value)};
       const auto [known, is_new] = entries_.try_emplace({update.accumulator, update.visited});

@@ -100,6 +100,18 @@ TEST_CASE_FIXTURE(Scene, "an accumulator counts each record once, whatever is co
   CHECK(total.value() == 40);
 }
 
+TEST_CASE_FIXTURE(Scene, "a recomputation that fills a new cache adds nothing to an accumulator") {
+  const Context ctx{settings({.threads = 2})};
+  const auto total = ctx.accumulator(Number{0});
+  const auto counted = ctx.range(0, 40, 1, 4).map(Count{total});
+  const auto shuffled = counted.repartition(3);
+  CHECK(shuffled.count() == 40);
+  counted.cache();
+  ctx.faults().drop_shuffle_output(0);
+  CHECK(shuffled.count() == 40);
+  CHECK(total.value() == 40);
+}
+
 TEST_CASE_FIXTURE(Scene, "a straggler is overtaken by a copy, and its own success is ignored") {
   const Context ctx{settings({.workers = 2})};
   const auto total = ctx.accumulator(Number{0});
