@@ -169,7 +169,8 @@ TEST_CASE("lookup reads one partition when there is a partitioner") {
   for (const auto& placed :
        {hundred(4).partition_by(3), hundred(4).partition_by(3, same), hundred(4).sort_by_key(false)}) {
     for (const int key : {1, 7, 50, 100}) CHECK(placed.lookup(key) == Ints{key});
-    CHECK(rounds(placed.async().lookup(7)).back() == 1);
+    // Its own stage is planned first. Any after it are recomputing what chaos dropped.
+    CHECK(rounds(placed.async().lookup(7)).front() == 1);
   }
 }
 
