@@ -76,8 +76,10 @@ RangeBounds<Key> choose_bounds(const std::vector<KeySample<Key>>& samples, Parti
     return a.prefix != b.prefix ? a.prefix < b.prefix : order.before(keys[a.index], keys[b.index]);
   });
 
-  const auto slices =
-      std::clamp<std::uint64_t>(bytes / partitions / kSliceBytes, 1, Slicing::by_hash(partitions).slices);
+  // More buckets than usual make smaller pieces, which still costs less than a merge in every slice.
+  const std::uint64_t usual = Slicing::by_hash(partitions).slices;
+  const std::uint64_t most = std::clamp(bytes / partitions / (kTableBytes / 2), usual, 4 * usual);
+  const auto slices = std::clamp<std::uint64_t>(bytes / partitions / kSliceBytes, 1, most);
   RangeBounds<Key> result{static_cast<Bucket>(slices), order.ascending, {}};
   const std::size_t buckets = partitions * slices;
   const double share = static_cast<double>(records) / static_cast<double>(buckets);

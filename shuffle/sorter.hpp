@@ -161,6 +161,9 @@ class Sorter final : public Cursor<R> {
   }
 
   void break_tie(std::span<SortEntry> tied, std::size_t depth) {
+    // The radix sort is stable, so copies of one key are already in order.
+    const auto is_same = [&](SortEntry entry) { return compare(key_of(entry), key_of(tied[0])) == 0; };
+    if (std::all_of(tied.begin() + 1, tied.end(), is_same)) return;
     if constexpr (shape_of<K> == Shape::text) {  // Long texts often share a start, so take their next bytes.
       constexpr std::size_t kDeepest = 256;
       const auto goes_on = [&](SortEntry entry) { return key_of(entry).size() > depth; };
