@@ -229,7 +229,12 @@ Rdd<int> repeated(int times, Rdd<int> (*step)(const Rdd<int>&)) {
 
 TEST_CASE("a deep lineage is counted, printed and dropped") {
   const auto map = [](const Rdd<int>& rdd) { return rdd.map(same); };
-  CHECK(repeated(4000, map).count() == 1);
+#if defined(__SANITIZE_ADDRESS__)  // Its frames are several times as large.
+  CHECK(repeated(1000, map).count() == 1);
+  CHECK_ERROR(repeated(4990, map).count(), "too deeply");
+#else
+  CHECK(repeated(4990, map).count() == 1);
+#endif
   counts_or_names_the_limit([&] { return repeated(100'000, map); }, 1);
   counts_or_names_the_limit(
       [] { return repeated(10'000, [](const Rdd<int>& rdd) { return rdd.union_with(no_partitions()); }); },
