@@ -10,6 +10,8 @@ struct Options : caf::actor_system_config {
   Options() {
     load<caf::io::middleman>();
     set("scheduler.policy", caf::atom("sharing"));  // CAF's default polls while it is idle.
+    // With its decoding workers, CAF 0.17 loses about one request in a thousand from short-lived clients.
+    set("middleman.workers", std::size_t{0});
     opt_group{custom_options_, "global"}
         .add(host, "host", "the service's address; 127.0.0.1 by default")
         .add(port, "port", "its port; 4242 by default, and 0 has the service pick one")
