@@ -34,9 +34,9 @@ struct Config {
   std::optional<std::uint64_t> chaos{};
 
   std::chrono::milliseconds join_timeout{60'000};  // How long a driver and its workers wait for each other.
-  std::size_t max_result = 0;  // Encoded bytes that one action may bring back. 0: a quarter of RAM.
-  bool force_spill = false;    // Sends every run and cached block to disk, to test a pipeline.
-  bool ui_controls = false;    // Lets the dashboard inject faults.
+  std::size_t max_result = 0;      // Encoded bytes that one action may bring back. 0: a quarter of RAM.
+  bool force_spill = false;        // Sends every run and cached block to disk, to test a pipeline.
+  bool ui_controls = false;        // Lets the dashboard inject faults.
   std::optional<bool> progress{};  // Unset: on for Context{argc, argv} when stderr is a terminal.
 
   // Called from any thread. Unset: stderr for Context{argc, argv}, and silence otherwise.

@@ -29,11 +29,11 @@ struct Transfer {
 // Why a task is launched.
 enum class Cause : std::uint8_t {
   first_run,
-  retry,           // Its last attempt threw or crashed.
-  worker_lost,     // Its last attempt was running on a worker that is gone.
-  output_lost,     // It had finished, but its output is gone or damaged.
-  input_lost,      // Its last attempt could not read what an earlier stage wrote.
-  speculation,     // Its other attempt is slow.
+  retry,        // Its last attempt threw or crashed.
+  worker_lost,  // Its last attempt was running on a worker that is gone.
+  output_lost,  // It had finished, but its output is gone or damaged.
+  input_lost,   // Its last attempt could not read what an earlier stage wrote.
+  speculation,  // Its other attempt is slow.
 };
 
 enum class Outcome : std::uint8_t { succeeded, failed, input_lost, worker_lost, cancelled };
