@@ -168,10 +168,9 @@ class ActorPool::State {
     return users.enter();
   }
 
-  static void end(const caf::actor& host) {
-    Host::of(host).mute();
-    caf::anon_send(host, Mail{Stop{}});
-  }
+  // An actor is muted under the mutex, as it leaves the table: one that stops itself and finds that it has
+  // already left must get no further call either.
+  static void end(const caf::actor& muted) { caf::anon_send(muted, Mail{Stop{}}); }
 
   const OnFailure on_failure;
   Users users;
@@ -204,6 +203,7 @@ void ActorPool::spawn(const Address& address, std::unique_ptr<Actor> actor) {
   const auto open =
       state_->enter([&] { added = state_->actors.try_emplace(address, State::Entry{host}).second; });
   if (added) return caf::anon_send(host, Mail{Start{}});
+  Host::of(host).mute();
   State::end(host);
   if (open) throw Error{"internal error: two actors at one address"};
 }
@@ -215,6 +215,7 @@ void ActorPool::stop(const Address& address) {
     const auto found = state_->actors.find(address);
     if (found == state_->actors.end()) return;
     host = std::move(found->second.host);
+    Host::of(host).mute();
     state_->actors.erase(found);
   });
   if (host) State::end(host);
@@ -260,8 +261,8 @@ void ActorPool::close() {
   ticket = state_->enter([&] {
     state_->closed = true;
     actors.swap(state_->actors);
+    for (const auto& [address, entry] : actors) Host::of(entry.host).mute();
   });
-  for (const auto& [address, entry] : actors) Host::of(entry.host).mute();
   for (const auto& [address, entry] : actors) State::end(entry.host);
 }
 

@@ -232,6 +232,28 @@ TEST_CASE("a stopped actor gets no further call, is destroyed, and frees its add
   CHECK(driver.heard.next_words() == "successor");
 }
 
+TEST_CASE("an actor that stops itself during a shutdown gets no further call") {
+  constexpr std::uint64_t kActors = 20'000;
+  for (int round = 0; round < 5; ++round) {
+    std::latch queued{1};
+    std::atomic<int> late_calls = 0;
+    const auto runtime = CafRuntime::start_driver({}, "", 2);
+    for (std::uint64_t id = 1; id <= kActors; ++id) {
+      const Address self{kDriver, Role::task, id};
+      runtime->spawn(self, actor([&, self, stopped = false](const Message&) mutable {
+                       queued.wait();
+                       late_calls += static_cast<int>(std::exchange(stopped, true));
+                       runtime->stop(self);
+                     }));
+      runtime->send(self, words("first"));
+      runtime->send(self, words("second"));
+    }
+    queued.count_down();
+    runtime->shutdown(kPatience);
+    CHECK(late_calls == 0);
+  }
+}
+
 TEST_CASE("every thread of the pool can be blocked at once") {
   Driver driver;
   for (std::uint64_t round = 0; round < 200; ++round) {
