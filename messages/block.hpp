@@ -49,6 +49,10 @@ class Buffer {
   std::size_t size_ = 0;
 };
 
+// For memory that is about to be filled: faulting megabytes in page by page would cost more than the copy.
+inline constexpr std::size_t kLargeBytes = std::size_t{4} << 20;
+void prefer_huge_pages(void* start, std::size_t size);
+
 // XXH3, 64 bits. Stored files hold these values, so the function never changes.
 std::uint64_t checksum(std::string_view bytes, std::uint64_t seed = 0);
 

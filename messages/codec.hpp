@@ -18,11 +18,11 @@ namespace detail {
 // Stops the build, in one sentence, unless T has a codec.
 template <class T>
 consteval bool require_codec() {
-  static_assert(
-      Encodable<T>,
-      "troupe: this type has no codec, so make it a plain struct of encodable members or specialise "
-      "troupe::Codec<T>.");
-  return Encodable<T>;
+  constexpr bool has_codec = Encodable<T>;
+  static_assert(has_codec,
+                "troupe: this type has no codec, so make it a plain struct of encodable members (with no "
+                "base class, C array, bit-field or union) or specialise troupe::Codec<T>.");
+  return has_codec;
 }
 
 inline constexpr std::size_t kVariableSize = std::numeric_limits<std::size_t>::max();
@@ -52,8 +52,10 @@ inline constexpr std::size_t packed_size = find_packed_size<T>();
 template <class T>
 inline constexpr bool is_packed = packed_size<T> != kVariableSize;
 
+// A calendar type is larger encoded than in memory, which a struct's padding could otherwise make up for.
 template <class T>
-using DiffersInMemory = std::bool_constant<std::same_as<T, bool> || is_instance<T, std::tuple>>;
+using DiffersInMemory =
+    std::bool_constant<std::same_as<T, bool> || is_instance<T, std::tuple> || packed_size<T> != sizeof(T)>;
 
 // A flat type's encoding is its memory, so arrays of it move with one copy, or none.
 template <class T>
@@ -63,6 +65,7 @@ concept Flat =
 
 template <class C>
 concept FlatSequence = Flat<typename C::value_type> && requires(C values) {
+  values.reserve(0);
   values.resize(0);
   values.data();
 } && std::default_initializable<typename C::value_type>;
@@ -118,7 +121,12 @@ T get_sequence(Reader& in) {
   using Element = typename T::value_type;
   T values;
   if constexpr (FlatSequence<T>) {
-    values.resize(in.read_count(sizeof(Element)));
+    const std::size_t count = in.read_count(sizeof(Element));
+    if (count * sizeof(Element) >= kLargeBytes) [[unlikely]] {
+      values.reserve(count);
+      prefer_huge_pages(values.data(), count * sizeof(Element));
+    }
+    values.resize(count);
     in.read(values.data(), values.size() * sizeof(Element));
   } else {
     constexpr std::size_t kMostReservedBytes = std::size_t{1} << 24;

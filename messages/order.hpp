@@ -9,6 +9,17 @@
 
 namespace troupe::detail {
 
+template <class T>
+using LacksOrder = std::bool_constant<shape_of<T> == Shape::opaque && !requires(const T& a) { a < a; }>;
+
+// Stops the build, in one sentence, unless values of T can be compared.
+template <class T>
+consteval bool require_order() {
+  constexpr bool has_order = !holds_any<LacksOrder, T>();
+  static_assert(has_order, "troupe: this type has no order, so give it an operator< or pass a key function.");
+  return has_order;
+}
+
 // Negative, zero or positive, as `a` comes before, with or after `b`.
 template <class A, class B>
 int compare(const A& a, const B& b);
@@ -99,9 +110,8 @@ int compare(const A& a, const B& b) {
   } else if constexpr (requires { a < b; }) {
     return compare_by_less(a, b);
   } else {
-    static_assert(shape == Shape::custom,
-                  "troupe: this type has no order; give it an operator< or pass a key function");
-    return compare_encoded(a, b);
+    if constexpr (require_order<A>()) return compare_encoded(a, b);
+    return 0;
   }
 }
 

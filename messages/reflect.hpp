@@ -1,6 +1,8 @@
 // Sorts every type into one of a few shapes, so that codecs, hashes and orders can be derived from values.
 #pragma once
 
+#include <troupe/messages/times.hpp>
+
 #include <boost/pfr/core.hpp>
 
 #include <array>
@@ -35,7 +37,7 @@ namespace detail {
 
 enum class Shape : std::uint8_t {
   number,    // Arithmetic types and enums.
-  wrapper,   // Durations and time points.
+  wrapper,   // The chrono types.
   text,      // string and string_view.
   product,   // pair, tuple and aggregates.
   array,     // std::array.
@@ -59,27 +61,6 @@ inline constexpr bool is_std_array<std::array<T, N>> = true;
 template <class T>
 concept StdTuple = is_instance<T, std::pair> || is_instance<T, std::tuple>;
 template <class T>
-concept ChronoDuration = requires(T value) {
-  typename T::period;
-  { value.count() } -> std::same_as<typename T::rep>;
-};
-template <class T>
-concept TimePoint = requires(T value) {
-  typename T::clock;
-  value.time_since_epoch();
-};
-// The calendar types: year, month, day and weekday are each one number, and a date is two or three of those.
-template <class T>
-concept CalendarField = requires(const T value) { value.ok(); } && std::is_trivially_copyable_v<T> &&
-                        (requires(T value) { T{static_cast<int>(value)}; value.is_leap(); } ||
-                         requires(T value) { T{static_cast<unsigned>(value)}; } ||
-                         requires(T value) { T{value.c_encoding()}; });
-template <class T>
-concept CalendarDate = requires(const T value) { value.ok(); } &&
-                       (requires(const T value) { T{value.year(), value.month(), value.day()}; } ||
-                        requires(const T value) { T{value.year(), value.month()}; } ||
-                        requires(const T value) { T{value.month(), value.day()}; });
-template <class T>
 concept Container = requires(T values, typename T::value_type value) {
   typename T::allocator_type;
   values.size();
@@ -88,14 +69,42 @@ concept Container = requires(T values, typename T::value_type value) {
 template <class T>
 concept Unordered = Container<T> && requires { typename T::hasher; };
 
-// Boost.PFR fails hard on base classes and C arrays, so those are ruled out before it is asked.
+// Its comparator, such as a function pointer, would not travel with its elements.
+template <class T>
+concept OrderedByState = requires { requires !std::is_empty_v<typename T::key_compare>; };
+
+// Gives a T's members addresses without constructing one. Unlike an extern declaration, it also works for
+// a local struct and for one in an unnamed namespace.
+template <class T>
+union Unbuilt {
+  constexpr Unbuilt() : nothing{} {}
+  constexpr ~Unbuilt() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be deleted.
+
+  char nothing;
+  T value;
+};
+template <class T>
+inline constexpr Unbuilt<T> kUnbuilt;
+
+// Boost.PFR fails hard on base classes, C arrays and anonymous unions, so those are ruled out before it is
+// asked.
 template <class Owner>
 struct AnyField {
   template <class Field>
     requires(!std::same_as<Field, Owner>)
-  operator Field() const {
+  operator Field() const {  // NOLINT(google-explicit-constructor)
     __builtin_unreachable();
-  }  // NOLINT(google-explicit-constructor)
+  }
+};
+template <class T>
+concept BareUnion = std::is_union_v<T> && requires { Codec<T>::is_derived; };
+template <class Owner>
+struct AnyButUnion {
+  template <class Field>
+    requires(!std::same_as<Field, Owner> && !BareUnion<Field>)
+  operator Field() const {  // NOLINT(google-explicit-constructor)
+    __builtin_unreachable();
+  }
 };
 template <class Owner>
 struct AnyBase {
@@ -108,24 +117,49 @@ struct AnyBase {
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 #pragma GCC diagnostic ignored "-Wconversion"
-// Braces spread their values over an array's elements and parentheses do not, so the two agree only where
-// there is no array.
+// The number of an aggregate's fields, or 0 if it has too many, an array or a union. Braces spread their
+// values over an array's elements and parentheses do not, so the two agree only where there is no array.
 template <class T, bool kBracesFit = false, class... Fields>
-consteval bool has_plain_fields() {
+consteval std::size_t count_plain_fields() {
   constexpr std::size_t kMostFields = 100;
   constexpr bool next_fits = requires { T{Fields{}..., AnyField<T>{}}; };
   if constexpr (sizeof...(Fields) > kMostFields) {
-    return false;
+    return 0;
   } else if constexpr (next_fits || !kBracesFit) {
-    return has_plain_fields<T, next_fits, Fields..., AnyField<T>>();
+    return count_plain_fields<T, next_fits, Fields..., AnyField<T>>();
   } else {
-    return requires { T(Fields{}...); };
+    constexpr bool are_plain = requires { T(std::conditional_t<true, AnyButUnion<T>, Fields>{}...); };
+    return are_plain ? sizeof...(Fields) : 0;
   }
 }
+template <class T>
+inline constexpr std::size_t field_count = count_plain_fields<T>();
+template <class T>
+  requires std::is_empty_v<T>
+inline constexpr std::size_t field_count<T> = 0;
+
+// Boost.PFR's public functions count the fields again, in a way that crashes g++ 12 on a member such as
+// std::array<std::string, 2>. So this gives the count to the function beneath them.
+template <class T>
+constexpr auto tie_aggregate(T& value) {
+  namespace pfr = boost::pfr::detail;
+  constexpr std::size_t kCount = field_count<std::remove_const_t<T>>;
+  const auto fields = pfr::tie_as_tuple(value, pfr::size_t_<kCount>{});
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return std::tie(pfr::sequence_tuple::get<I>(fields)...);
+  }(std::make_index_sequence<kCount>{});
+}
+
+// A const reference to a bit-field binds to a copy, and an unbuilt value has nothing to copy.
+template <class T>
+concept HasAddressableFields = requires {
+  typename std::integral_constant<int, (static_cast<void>(tie_aggregate(kUnbuilt<T>.value)), 0)>;
+};
 
 template <class T>
-concept Reflectable = std::is_class_v<T> && std::is_aggregate_v<T> && std::is_move_constructible_v<T> &&
-                      !requires { T{AnyBase<T>{}}; } && (std::is_empty_v<T> || has_plain_fields<T>());
+concept Reflectable =
+    std::is_class_v<T> && std::is_aggregate_v<T> && std::is_move_constructible_v<T> &&
+    !requires { T{AnyBase<T>{}}; } && (std::is_empty_v<T> || (field_count<T> > 0 && HasAddressableFields<T>));
 #pragma GCC diagnostic pop
 
 template <class T>
@@ -145,8 +179,8 @@ consteval Shape find_shape() {
   else if constexpr (is_instance<T, std::variant>)
     return Shape::variant;
   else if constexpr (Container<T>)
-    return Shape::sequence;
-  else if constexpr (ChronoDuration<T> || TimePoint<T> || CalendarField<T> || CalendarDate<T>)
+    return OrderedByState<T> ? Shape::opaque : Shape::sequence;
+  else if constexpr (Wrapper<T>)
     return Shape::wrapper;
   else if constexpr (Reflectable<T>)
     return Shape::product;
@@ -157,43 +191,13 @@ consteval Shape find_shape() {
 template <class T>
 inline constexpr Shape shape_of = find_shape<std::remove_cvref_t<T>>();
 
-// The plain value inside a wrapper, and the way back.
-template <class T>
-constexpr auto unwrap(const T& value) {
-  if constexpr (ChronoDuration<T>)
-    return value.count();
-  else if constexpr (TimePoint<T>)
-    return value.time_since_epoch();
-  else if constexpr (CalendarDate<T> && !requires { value.day(); })
-    return std::tuple{value.year(), value.month()};
-  else if constexpr (CalendarDate<T> && !requires { value.year(); })
-    return std::tuple{value.month(), value.day()};
-  else if constexpr (CalendarDate<T>)
-    return std::tuple{value.year(), value.month(), value.day()};
-  else if constexpr (requires { value.is_leap(); })
-    return static_cast<int>(value);
-  else if constexpr (requires { value.c_encoding(); })
-    return value.c_encoding();
-  else
-    return static_cast<unsigned>(value);
-}
-template <class T>
-using Unwrapped = decltype(unwrap(std::declval<const T&>()));
-template <class T>
-constexpr T wrap(const Unwrapped<T>& inner) {
-  if constexpr (CalendarDate<T>)
-    return std::make_from_tuple<T>(inner);
-  else
-    return T{inner};
-}
-
 // A tuple of references to a product's fields.
 template <class T>
 constexpr auto fields_of(T& value) {
   if constexpr (StdTuple<std::remove_const_t<T>>) {
     return std::apply([](auto&... fields) { return std::tie(fields...); }, value);
   } else {
-    return boost::pfr::structure_tie(value);
+    return tie_aggregate(value);
   }
 }
 

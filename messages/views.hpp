@@ -42,17 +42,24 @@ template <template <class...> class Template, class... Args>
 struct Owning<Template<Args...>, true> {
   using Type = Template<typename Owning<Args>::Type...>;
 };
+// A container's comparator, hasher and allocator follow its elements, as std::greater<std::string_view> must.
+// One that is no template stays, since a string converts to a view.
+template <class Policy>
+struct OwningPolicy {
+  using Type = Policy;
+};
+template <template <class> class Policy, class Element>
+  requires(!std::is_void_v<Element>)
+struct OwningPolicy<Policy<Element>> {
+  using Type = Policy<typename Owning<Element>::Type>;
+};
 template <template <class...> class Template, class First, class Second, class... Rest>
   requires Container<Template<First, Second, Rest...>>
 struct Owning<Template<First, Second, Rest...>, true> {
-  static auto pick() {
-    if constexpr (requires { typename Template<First, Second, Rest...>::mapped_type; }) {
-      return std::type_identity<Template<typename Owning<First>::Type, typename Owning<Second>::Type>>{};
-    } else {
-      return std::type_identity<Template<typename Owning<First>::Type>>{};
-    }
-  }
-  using Type = typename decltype(pick())::type;
+  static constexpr bool kIsMap = requires { typename Template<First, Second, Rest...>::mapped_type; };
+  using Type = Template<typename Owning<First>::Type,
+                        typename std::conditional_t<kIsMap, Owning<Second>, OwningPolicy<Second>>::Type,
+                        typename OwningPolicy<Rest>::Type...>;
 };
 
 }  // namespace detail
@@ -62,6 +69,22 @@ template <class T>
 using Owned = typename detail::Owning<T>::Type;
 
 namespace detail {
+
+template <class T>
+using IsStructWithView = std::bool_constant<shape_of<T> == Shape::product && !StdTuple<T> && has_view<T>>;
+
+// Whether Owned<T> exists. A struct that holds a view has no such form.
+template <class T>
+concept Ownable = !holds_any<IsStructWithView, T>();
+
+template <bool kOwned, class T>
+using OwnedIf = typename std::conditional_t<kOwned, Owning<T>, Owning<T, false>>::Type;
+
+// Whether convert() has a way, judging by the outermost types.
+template <class To, class From>
+concept Converts = requires(From&& from) { static_cast<To>(std::forward<From>(from)); } ||
+                   (shape_of<To> == shape_of<From> &&
+                    (StdTuple<To> || (shape_of<To> >= Shape::array && shape_of<To> <= Shape::variant)));
 
 // Converts between types that differ in strings and views, in either direction. A view points into `from`.
 template <class To, class From>

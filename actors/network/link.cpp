@@ -2,7 +2,6 @@
 #include <troupe/messages/error.hpp>
 
 #include <capnp/serialize.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -12,21 +11,11 @@ namespace {
 
 constexpr std::size_t kAlignment = 16;
 constexpr std::uint64_t kMaxBlockBytes = std::uint64_t{1} << 40;
-constexpr std::size_t kHugePage = 2 << 20;
 
 std::size_t aligned(std::size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
 void require(bool condition, const char* fault) {
   if (!condition) throw DamagedData{fault};
-}
-
-// Faulting a large buffer in page by page would cost more than receiving it.
-Buffer make_receive_buffer(std::size_t size) {
-  Buffer buffer{size};
-  void* start = buffer.data();
-  if (size >= 2 * kHugePage && std::align(kHugePage, kHugePage, start, size) != nullptr)
-    ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-  return buffer;
 }
 
 void describe(const Envelope& envelope, wire::LinkEnvelope::Builder out) {
@@ -179,7 +168,7 @@ void Link::prepare_for_fragment(wire::LinkFrame::Reader frame) {
   if (frame.isEnvelope()) {
     const auto in = frame.getEnvelope();
     require(in.getHeadSize() <= kMaxBlockBytes && in.getBodySize() <= kMaxBlockBytes, "a message over 1 TiB");
-    Buffer buffer = make_receive_buffer(aligned(in.getHeadSize()) + in.getBodySize());
+    Buffer buffer{aligned(in.getHeadSize()) + in.getBodySize()};
     Envelope envelope;
     envelope.to = {.role = static_cast<Role>(in.getToRole()), .id = in.getToId()};
     envelope.message.from = {.role = static_cast<Role>(in.getFromRole()), .id = in.getFromId()};

@@ -6,19 +6,6 @@
 
 namespace troupe::detail {
 
-// Gives a T's members addresses without constructing one. Unlike an extern declaration, it also works for
-// a local struct and for one in an unnamed namespace.
-template <class T>
-union Unbuilt {
-  constexpr Unbuilt() : nothing{} {}
-  constexpr ~Unbuilt() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be deleted.
-
-  char nothing;
-  T value;
-};
-template <class T>
-inline constexpr Unbuilt<T> kUnbuilt;
-
 // Clang takes a member's address as a template argument only inside a struct.
 template <class Member>
 struct MemberAddress {
@@ -43,6 +30,6 @@ consteval auto address_of_member() {
 template <class T>
 inline constexpr auto member_names = []<std::size_t... I>(std::index_sequence<I...>) {
   return std::array<std::string_view, sizeof...(I)>{name_at<T, address_of_member<T, I>()>()...};
-}(std::make_index_sequence<boost::pfr::tuple_size_v<T>>{});
+}(std::make_index_sequence<field_count<T>>{});
 
 }  // namespace troupe::detail

@@ -49,6 +49,30 @@ struct WithPointer {
   std::unique_ptr<int> owned;
   int other;
 };
+struct WithBits {
+  unsigned flags : 3;
+  std::string name;
+};
+struct WithUnion {
+  int tag;
+  union {
+    int whole;
+    float real;
+  };
+};
+struct Address {
+  int floor;
+  std::array<std::string, 2> lines;
+};
+// Its padding makes it as large in memory as it is encoded.
+struct Birthday {
+  std::chrono::month month;
+  std::chrono::day day;
+  long guests;
+};
+struct ShorterFirst {
+  bool operator()(std::string_view a, std::string_view b) const { return a.size() < b.size(); }
+};
 class Money {
  public:
   explicit Money(long cents) : cents_{cents} {}
@@ -68,6 +92,7 @@ struct troupe::Codec<Money> {
 
 static_assert(Encodable<Order> && Encodable<Tree> && Encodable<Lone> && Encodable<std::vector<Money>>);
 static_assert(!Encodable<WithArray> && !Encodable<Derived> && !Encodable<WithPointer> && !Encodable<int*>);
+static_assert(!Encodable<WithBits> && !Encodable<WithUnion> && !Encodable<std::set<int, bool (*)(int, int)>>);
 static_assert(packed_size<Padded> == 9 && Flat<std::pair<long, double>> && !Flat<std::tuple<int, int>>);
 static_assert(std::same_as<Owned<std::map<std::string_view, std::vector<std::string_view>>>,
                            std::map<std::string, std::vector<std::string>>>);
@@ -95,9 +120,32 @@ TEST_CASE("every derived shape survives a round trip, and is refused when cut sh
   check_round_trip(std::vector<std::monostate>(3));
   check_round_trip(std::multimap<int, std::set<std::string>>{{1, {"a"}}, {1, {}}});
   check_round_trip(std::unordered_map<std::string, int>{{"a", 1}, {"b", 2}});
-  check_round_trip(std::pair{std::chrono::system_clock::time_point{5h}, 2024y / 2 / 29});
-  check_round_trip(std::pair{2024y / 2, std::chrono::February / 29});
   check_round_trip(std::array{Money{1}, Money{2}});
+  check_round_trip(Address{3, {"1 High Street", "Leeds"}});
+  check_round_trip(std::vector<double>(kLargeBytes / sizeof(double), 0.5));
+}
+
+TEST_CASE("every chrono type survives a round trip") {
+  using namespace std::chrono;
+  const std::tuple times{system_clock::time_point{5h},
+                         2024y / 2 / 29,
+                         2024y / 2,
+                         February / 29,
+                         2024y / 2 / last,
+                         2024y / 2 / Monday[2],
+                         2024y / 2 / Friday[last],
+                         May / Monday[1],
+                         May / Sunday[last]};
+  check_round_trip(times);
+  CHECK((from_block<std::decay_t<decltype(times)>>(to_block(times)) == times));
+  CHECK(from_block<hh_mm_ss<minutes>>(to_block(hh_mm_ss{-75min})).to_duration() == -75min);
+  check_round_trip(Birthday{February, 17d, 5});
+}
+
+TEST_CASE("a set of views keeps its order as a set of strings") {
+  CHECK(*to_owned(std::set<std::string_view, std::greater<std::string_view>>{"a", "b"}).begin() == "b");
+  CHECK(*to_owned(std::set<std::string_view, std::greater<>>{"a", "b"}).begin() == "b");
+  CHECK(to_owned(std::map<std::string_view, int, ShorterFirst>{{"aaa", 1}, {"z", 2}}).begin()->first == "z");
 }
 
 TEST_CASE("a damaged length is refused before anything is allocated") {

@@ -76,6 +76,21 @@ TEST_CASE("move-only records flow inside a stage") {
         Ints{4, 9, 9, 4, 9, 9});
 }
 
+TEST_CASE("a struct with a bit-field and an anonymous union flows inside a stage") {
+  struct Header {
+    unsigned version : 4;
+  };
+  struct Packet {
+    Header header;
+    union {
+      int whole;
+      float real;
+    };
+  };
+  const auto packets = small().map([](int x) { return std::pair{Header{2}, Packet{{1}, {x}}}; });
+  CHECK(packets.map([](const auto& both) { return both.first.version * both.second.whole; }).sum() == 18);
+}
+
 std::string long_name(int number) {
   return "a name too long to lie inside its string: " + std::to_string(number);
 }
