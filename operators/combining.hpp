@@ -27,6 +27,10 @@ struct Reducing {
   F fn;
 };
 
+// What a fold's `Add` is given for a V. One function for both steps takes two states.
+template <class V, class Add, class Merge>
+using Added = OwnedIf<std::same_as<Add, Merge>, V>;
+
 // The fold of aggregate_by_key and fold_by_key.
 template <class V, class Zero, class Add, class Merge>
 struct Aggregating {
@@ -39,7 +43,7 @@ struct Aggregating {
     return state;
   }
   void add(State& state, const V& value) {
-    if constexpr (has_view<V> && std::same_as<Add, Merge>)  // One function for both steps takes two states.
+    if constexpr (!std::same_as<Added<V, Add, Merge>, V>)
       fold_step(add_fn, state, to_owned(value));
     else
       fold_step(add_fn, state, value);
@@ -100,6 +104,7 @@ class CombiningOperators : public Transformations<T, CombiningOperators<T>> {
   template <std::move_constructible F>
     requires Pair<T>
   Rdd<T> reduce_by_key(F fn, Partitions partitions = {}, Site site = {}) const {
+    static_cast<void>(require_reducer<F, typename T::second_type>());
     return detail::reduce_by_key(this->self(), {"reduce_by_key", site}, partitions, portable(std::move(fn)));
   }
 
@@ -108,6 +113,7 @@ class CombiningOperators : public Transformations<T, CombiningOperators<T>> {
     requires Pair<T>
   Rdd<T> fold_by_key(Zero zero, F fn, Partitions partitions = {}, Site site = {}) const {
     using V = typename T::second_type;
+    static_cast<void>(require_reducer<F, V>());
     const auto step = portable(std::move(fn));
     return from_zero<V>({"fold_by_key", site}, partitions, convert<Owned<V>>(std::move(zero)), step, step);
   }
@@ -116,20 +122,28 @@ class CombiningOperators : public Transformations<T, CombiningOperators<T>> {
   template <class Zero, std::move_constructible Add, std::move_constructible Merge>
     requires Pair<T>
   auto aggregate_by_key(Zero zero, Add add, Merge merge, Partitions partitions = {}, Site site = {}) const {
-    using C = StateOf<Zero, decltype(portable(std::move(add))), typename T::second_type>;
-    return from_zero<C>({"aggregate_by_key", site}, partitions, convert<C>(std::move(zero)),
-                        portable(std::move(add)), portable(std::move(merge)));
+    using V = typename T::second_type;
+    using C = StateOf<Zero, Add, V>;
+    if constexpr (require_steps<Add, Merge, C, Added<V, Add, Merge>>()) {
+      return from_zero<C>({"aggregate_by_key", site}, partitions, convert<C>(std::move(zero)),
+                          portable(std::move(add)), portable(std::move(merge)));
+    }
   }
 
   // The same, with create(value) making the state from a key's first value in each input partition.
   template <std::move_constructible Create, std::move_constructible Add, std::move_constructible Merge>
     requires Pair<T>
   auto combine_by_key(Create create, Add add, Merge merge, Partitions partitions = {}, Site site = {}) const {
-    return [&]<class... Parts>(Parts... parts) {
-      using Fold = Combining<typename T::second_type, Parts...>;
-      return combine<typename Fold::State, Fold>(this->self(), {"combine_by_key", site},
-                                                 {Arrangement::combined, partitions}, parts...);
-    }(portable(std::move(create)), portable(std::move(add)), portable(std::move(merge)));
+    using V = typename T::second_type;
+    if constexpr (require_record_function<Use::record, Create, V>()) {
+      using C = Owned<MadeBy<Create, V>>;
+      if constexpr (require_steps<Add, Merge, C, V>()) {
+        return [&]<class... Parts>(Parts... parts) {
+          return combine<C, Combining<V, Parts...>>(this->self(), {"combine_by_key", site},
+                                                    {Arrangement::combined, partitions}, parts...);
+        }(portable(std::move(create)), portable(std::move(add)), portable(std::move(merge)));
+      }
+    }
   }
 
  private:

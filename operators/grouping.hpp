@@ -112,13 +112,16 @@ class GroupingOperators : public Transformations<T, GroupingOperators<T>> {
   auto group_by_key(Partitions partitions = {}, Site site = {}) const
     requires Pair<T>
   {
-    return detail::group_by_key(this->self(), {"group_by_key", site}, partitions);
+    if constexpr (require_codec<T>())
+      return detail::group_by_key(this->self(), {"group_by_key", site}, partitions);
   }
 
   // (fn(record), vector of the records that give it).
   template <std::move_constructible F>
   auto group_by(F fn, Partitions partitions = {}, Site site = {}) const {
-    return detail::group_by_key(this->self().key_by(std::move(fn), site), {"group_by", site}, partitions);
+    if constexpr (require_record_function<Use::record, F, T>()) {
+      return detail::group_by_key(this->self().key_by(std::move(fn), site), {"group_by", site}, partitions);
+    }
   }
 
   // (key, fn(key, LazyRange of its values)), for groups of any size.
@@ -137,7 +140,9 @@ class GroupingOperators : public Transformations<T, GroupingOperators<T>> {
             return std::pair<K, Mapped>(group.key(), fn(std::as_const(group.key()), values));
           });
     };
-    return grouped(this->self(), {"map_groups", site}, partitions, true, kernel, portable(std::move(fn)));
+    if constexpr (require_range_function<Use::record, F, const K&, RangeOf<V>>()) {
+      return grouped(this->self(), {"map_groups", site}, partitions, true, kernel, portable(std::move(fn)));
+    }
   }
 
   // The elements of the range that fn(key, LazyRange) returns for each key, with the key's values coming in
@@ -154,8 +159,11 @@ class GroupingOperators : public Transformations<T, GroupingOperators<T>> {
                                return fn(std::as_const(group.key()), ordered->range_of(group));
                              });
     };
-    return grouped(this->self(), {"flat_map_groups", site}, partitions, false, kernel,
-                   portable(std::move(order)), portable(std::move(fn)));
+    if constexpr (require_record_function<Use::record, Order, V>() &&
+                  require_range_function<Use::range, F, const K&, RangeOf<V>>()) {
+      return grouped(this->self(), {"flat_map_groups", site}, partitions, false, kernel,
+                     portable(std::move(order)), portable(std::move(fn)));
+    }
   }
 };
 

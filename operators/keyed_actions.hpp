@@ -19,7 +19,9 @@ class KeyedActions : public Actions<T, Self, KeyedActions<T, Self>> {
  public:
   // A map from each record to how often it occurs.
   auto count_by_value(Site site = {}) const {
-    return count_by<T>({"count_by_value", site}, [](const T& record) -> const T& { return record; });
+    if constexpr (require_codec<T>()) {
+      return count_by<T>({"count_by_value", site}, [](const T& record) -> const T& { return record; });
+    }
   }
 
   // A map from each key to its number of pairs.
@@ -42,36 +44,18 @@ class KeyedActions : public Actions<T, Self, KeyedActions<T, Self>> {
     requires Pair<T>
   auto reduce_by_key_locally(F fn, Site site = {}) const {
     const Call call{"reduce_by_key_locally", site};
-    return to_map(call, detail::reduce_by_key(this->rdd(), call, {}, portable(std::move(fn))));
+    if constexpr (require_reducer<F, typename T::second_type>()) {
+      return to_map(call, detail::reduce_by_key(this->rdd(), call, {}, portable(std::move(fn))));
+    }
   }
 
   // The values of one key, in order. With a partitioner, it reads only one partition.
   template <Pair P = T, class Key = Owned<typename P::first_type>>
   auto lookup(const Key& key, Site site = {}) const {
-    using K = typename T::first_type;
-    using V = typename T::second_type;
-    const Call call{"lookup", site};
-    const auto wanted = convert<Owned<K>>(key);
-    const auto kernel = [](Opening at, const Owned<K>& wanted) {
-      RecordBlock<V> block;
-      drain(*at.input<T>(), [&](Batch<T> batch) {
-        for (T& pair : batch) {
-          if (key_equal(pair.first, wanted)) block.add({&pair.second, 1});
-        }
-        at.task.check_result_size(block.bytes());
-      });
-      return block.finish();
-    };
-    const auto place = [wanted](Product& placer) {
-      return static_cast<KeyPlacer<K>&>(placer).partition_of(convert<K>(wanted));
-    };
-    return this->template launch<std::vector<Owned<V>>>(call, [=, input = this->lineage()](Action& action) {
-      locate_key(action, input, hash_key(wanted), place, [=, &action](auto partitions) {
-        action.run(
-            {make_result(input, call, kernel, wanted), std::move(partitions)},
-            [&action](std::vector<Block>& blocks) { finish(action, RecordBlock<V>::decode_all(blocks)); });
-      });
-    });
+    using K = Owned<typename T::first_type>;
+    constexpr bool is_key = Converts<K, const Key&>;
+    static_assert(is_key, "troupe: lookup takes a key of the type that the pairs have.");
+    if constexpr (is_key) return values_of({"lookup", site}, convert<K>(key));
   }
 
   // About how many distinct records there are, in one pass and with no shuffle.
@@ -94,6 +78,32 @@ class KeyedActions : public Actions<T, Self, KeyedActions<T, Self>> {
   }
 
  private:
+  template <class Key>
+  auto values_of(Call call, const Key& wanted) const {
+    using K = typename T::first_type;
+    using V = typename T::second_type;
+    const auto kernel = [](Opening at, const Key& wanted) {
+      RecordBlock<V> block;
+      drain(*at.input<T>(), [&](Batch<T> batch) {
+        for (T& pair : batch) {
+          if (key_equal(pair.first, wanted)) block.add({&pair.second, 1});
+        }
+        at.task.check_result_size(block.bytes());
+      });
+      return block.finish();
+    };
+    const auto place = [wanted](Product& placer) {
+      return static_cast<KeyPlacer<K>&>(placer).partition_of(convert<K>(wanted));
+    };
+    return this->template launch<std::vector<Owned<V>>>(call, [=, input = this->lineage()](Action& action) {
+      locate_key(action, input, hash_key(wanted), place, [=, &action](auto partitions) {
+        action.run(
+            {make_result(input, call, kernel, wanted), std::move(partitions)},
+            [&action](std::vector<Block>& blocks) { finish(action, RecordBlock<V>::decode_all(blocks)); });
+      });
+    });
+  }
+
   template <class K, class KeyOf>
   auto count_by(Call call, KeyOf /*key_of*/) const {
     const auto ones = derive(this->lineage(), call, like_input, [](Opening at) {

@@ -12,12 +12,15 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
   template <std::move_constructible F>
   auto map(F fn, Site site = {}) const {
     const auto kernel = [](Opening at, const auto& fn) { return map_cursor(at.input<T>(), fn); };
-    return derive(this->lineage(), {"map", site}, like_input, kernel, portable(std::move(fn)));
+    if constexpr (require_record_function<Use::record, F, T>()) {
+      return derive(this->lineage(), {"map", site}, like_input, kernel, portable(std::move(fn)));
+    }
   }
 
   // The records for which fn(record) is true.
   template <std::move_constructible F>
   Rdd<T> filter(F fn, Site site = {}) const {
+    static_cast<void>(require_record_function<Use::test, F, T>());
     const auto kernel = [](Opening at, const auto& fn) { return filter_cursor(at.input<T>(), fn); };
     return derive(this->lineage(), {"filter", site}, keeps_keys, kernel, portable(std::move(fn)));
   }
@@ -26,7 +29,9 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
   template <std::move_constructible F>
   auto flat_map(F fn, Site site = {}) const {
     const auto kernel = [](Opening at, const auto& fn) { return flat_map_cursor(at.input<T>(), fn); };
-    return derive(this->lineage(), {"flat_map", site}, like_input, kernel, portable(std::move(fn)));
+    if constexpr (require_record_function<Use::range, F, T>()) {
+      return derive(this->lineage(), {"flat_map", site}, like_input, kernel, portable(std::move(fn)));
+    }
   }
 
   // The elements of the range that fn(LazyRange) returns for each partition, empty ones too.
@@ -37,7 +42,9 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
         return fn(records.get());
       });
     };
-    return derive(this->lineage(), {"map_partitions", site}, like_input, kernel, portable(std::move(fn)));
+    if constexpr (require_range_function<Use::range, F, RangeOf<T>>()) {
+      return derive(this->lineage(), {"map_partitions", site}, like_input, kernel, portable(std::move(fn)));
+    }
   }
 
   // The same with fn(int index, LazyRange).
@@ -49,8 +56,10 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
         return fn(index, records.get());
       });
     };
-    return derive(this->lineage(), {"map_partitions_with_index", site}, like_input, kernel,
-                  portable(std::move(fn)));
+    if constexpr (require_range_function<Use::range, F, int&, RangeOf<T>>()) {
+      return derive(this->lineage(), {"map_partitions_with_index", site}, like_input, kernel,
+                    portable(std::move(fn)));
+    }
   }
 
   // One record for each partition: a vector of all its records.
@@ -78,15 +87,17 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
       return map_cursor(at.input<T>(), [fn = fn, kept = Arena{}]<class R>(R&& record) mutable {
         using K = RecordOf<decltype(call(fn, std::as_const(record)))>;
         K key = call(fn, std::as_const(record));
-        if constexpr (!std::is_trivially_destructible_v<T>) {  // The key may point into what is about to
-                                                               // move.
+        // The key may point into what is about to move.
+        if constexpr (!std::is_trivially_destructible_v<T>) {
           kept.clear();
           keep_views(key, kept);
         }
         return std::pair<K, T>{std::move(key), std::forward<R>(record)};
       });
     };
-    return derive(this->lineage(), {"key_by", site}, like_input, kernel, portable(std::move(fn)));
+    if constexpr (require_record_function<Use::record, F, T>()) {
+      return derive(this->lineage(), {"key_by", site}, like_input, kernel, portable(std::move(fn)));
+    }
   }
 
   auto keys(Site site = {}) const
@@ -115,7 +126,9 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
         return Mapped(std::forward<R>(pair).first, call(fn, std::forward<R>(pair).second));
       });
     };
-    return derive(this->lineage(), {"map_values", site}, keeps_keys, kernel, portable(std::move(fn)));
+    if constexpr (require_record_function<Use::record, F, typename T::second_type>()) {
+      return derive(this->lineage(), {"map_values", site}, keeps_keys, kernel, portable(std::move(fn)));
+    }
   }
 
   // (key, element) for each element of the range, or optional, that fn(value) returns. Keeps the partitioner.
@@ -134,7 +147,9 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
         return KeyedRange<typename T::first_type, decltype(make())>{pair.first, make};
       });
     };
-    return derive(this->lineage(), {"flat_map_values", site}, keeps_keys, kernel, portable(std::move(fn)));
+    if constexpr (require_record_function<Use::range, F, typename T::second_type>()) {
+      return derive(this->lineage(), {"flat_map_values", site}, keeps_keys, kernel, portable(std::move(fn)));
+    }
   }
 };
 

@@ -50,8 +50,6 @@ class FunctionPlacer final : public KeyPlacer<K> {
 
   PartitionIndex partition_of(const K& key) override {
     using Index = ResultOf<F, const K&>;
-    static_assert(std::integral<Index> || std::is_enum_v<Index>,
-                  "troupe: a partition function must return an integer.");
     using Wide = std::conditional_t<std::is_unsigned_v<Index>, std::uint64_t, std::int64_t>;
     const Wide remainder = static_cast<Wide>(call(fn_, key)) % Wide{partitions_};
     return static_cast<PartitionIndex>(std::cmp_less(remainder, 0) ? remainder + partitions_ : remainder);
@@ -124,6 +122,7 @@ class PartitioningOperators : public Transformations<T, PartitioningOperators<T>
   Rdd<T> place(Call call, std::int64_t partitions, [[maybe_unused]] F fn, Read read) const {
     LineagePtr placer;
     if constexpr (!std::same_as<F, ByHash>) {
+      static_cast<void>(require_record_function<Use::partition, F, typename T::first_type>());
       const auto kernel = []<class Fn>(const Block& /*prepared*/, const Fn& fn, PartitionIndex count) {
         return std::make_unique<FunctionPlacer<typename T::first_type, Fn>>(fn, count);
       };

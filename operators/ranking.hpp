@@ -23,9 +23,6 @@ struct OrderByKey {
 template <class T, class F>
 struct OrderByComparator {
   using Key = Owned<T>;
-  static_assert(
-      std::invocable<F&, const T&, const T&> || std::invocable<F&, const Key&, const Key&>,
-      "troupe: this function must take one record and return its key, or take two and compare them.");
 
   static const T& key_of(const T& record) { return record; }
   template <class A, class B>
@@ -118,23 +115,31 @@ class RankingActions : public Actions<T, Self, RankingActions<T, Self>> {
   // The `count` greatest records, the greatest first.
   template <std::move_constructible F = std::identity>
   auto top(std::int64_t count, F order = {}, Site site = {}) const {
-    return leading<true>({"top", site}, count, portable(std::move(order)), std::identity{});
+    if constexpr (require_ranking<F, T>()) {
+      return leading<true>({"top", site}, count, portable(std::move(order)), std::identity{});
+    }
   }
 
   // The `count` least records, the least first.
   template <std::move_constructible F = std::identity>
   auto take_ordered(std::int64_t count, F order = {}, Site site = {}) const {
-    return leading<false>({"take_ordered", site}, count, portable(std::move(order)), std::identity{});
+    if constexpr (require_ranking<F, T>()) {
+      return leading<false>({"take_ordered", site}, count, portable(std::move(order)), std::identity{});
+    }
   }
 
   // An empty RDD is an error for both.
   template <std::move_constructible F = std::identity>
   auto max(F order = {}, Site site = {}) const {
-    return leader<true>({"max", site}, portable(std::move(order)));
+    if constexpr (require_ranking<F, T>()) {
+      return leader<true>({"max", site}, portable(std::move(order)));
+    }
   }
   template <std::move_constructible F = std::identity>
   auto min(F order = {}, Site site = {}) const {
-    return leader<false>({"min", site}, portable(std::move(order)));
+    if constexpr (require_ranking<F, T>()) {
+      return leader<false>({"min", site}, portable(std::move(order)));
+    }
   }
 
  private:

@@ -20,13 +20,16 @@ class SharedVariableMaker {
 
   // Merges with +.
   template <std::copyable T>
-  Accumulator<Stored<T>> accumulator(T zero, std::string name = "") const {
-    return accumulator(std::move(zero), std::plus<>{}, std::move(name));
+  auto accumulator(T zero, std::string name = "") const {
+    constexpr bool adds = requires(Stored<T> total) { total + total; };
+    static_assert(adds, "troupe: this type has no +, so pass the accumulator a merge function.");
+    if constexpr (adds) return accumulator(std::move(zero), std::plus<>{}, std::move(name));
   }
   // `merge` is associative, and is `T(T, const T&)` or `void(T&, const T&)`.
   template <std::copyable T, std::move_constructible F>
     requires(!std::convertible_to<F, std::string_view>)
   Accumulator<Stored<T>> accumulator(T zero, F merge, std::string name = "") const {
+    static_cast<void>(require_reducer<F, Stored<T>>());
     return adopted(make_accumulator(owner().engine(), convert<Stored<T>>(std::move(zero)),
                                     portable(std::move(merge)), std::move(name)));
   }

@@ -23,6 +23,7 @@ class SetOperators : public Transformations<T, SetOperators<T>> {
  public:
   // One of each record. An RDD that has a partitioner keeps it, with no shuffle, unless the count changes.
   Rdd<T> distinct(Partitions partitions = {}, Site site = {}) const {
+    static_cast<void>(require_codec<T>());
     const Call call{"distinct", site};
     return keys_of(unique_keys(as_keys(this->self(), call, passes_for_hashed), call, partitions), call,
                    partitioned_like(*this->lineage()));
@@ -31,6 +32,7 @@ class SetOperators : public Transformations<T, SetOperators<T>> {
   // One of each record that is in both.
   template <class U>
   Rdd<T> intersection(const Rdd<U>& other, Partitions partitions = {}, Site site = {}) const {
+    static_cast<void>(require_same_keys<T, U>());
     const Call call{"intersection", site};
     const auto left = unique_keys(as_keys(this->self(), call), call, partitions);
     const auto right = unique_keys(with_key_type<T>(as_keys(other, call), call), call, partitions);
@@ -40,6 +42,7 @@ class SetOperators : public Transformations<T, SetOperators<T>> {
   // The records that are not in `other`. Duplicates stay.
   template <class U>
   Rdd<T> subtract(const Rdd<U>& other, Partitions partitions = {}, Site site = {}) const {
+    static_cast<void>(require_same_keys<T, U>());
     const Call call{"subtract", site};
     const auto left = as_keys(this->self(), call);
     return keys_of(detail::join<kAntiJoin>(left, as_keys(other, call), call, partitions), call);

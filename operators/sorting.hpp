@@ -113,11 +113,11 @@ class SortingOperators : public Transformations<T, SortingOperators<T>> {
 
   // Sorts by fn(record). With std::identity, the record is its own key and is not shuffled twice over.
   template <std::move_constructible F>
-  Rdd<T> sort_by(F fn, bool ascending = true, Partitions partitions = {}, Site site = {}) const {
+  auto sort_by(F fn, bool ascending = true, Partitions partitions = {}, Site site = {}) const {
     const Call call{"sort_by", site};
     if constexpr (std::same_as<F, std::identity>) {
       return detail::sort_by_key(as_keys(this->self(), call), call, ascending, partitions).keys(site);
-    } else {
+    } else if constexpr (require_record_function<Use::record, F, T>()) {
       return detail::sort_by_key(this->self().key_by(std::move(fn), site), call, ascending, partitions)
           .values(site);
     }

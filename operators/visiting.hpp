@@ -19,7 +19,9 @@ class VisitingActions : public Actions<T, Self, VisitingActions<T, Self>> {
       });
       return Block{};
     };
-    return visit({"for_each", site}, kernel, portable(std::move(fn)));
+    if constexpr (require_record_function<Use::nothing, F, T>()) {
+      return visit({"for_each", site}, kernel, portable(std::move(fn)));
+    }
   }
 
   // Calls fn(LazyRange) for each partition, empty ones too.
@@ -30,7 +32,9 @@ class VisitingActions : public Actions<T, Self, VisitingActions<T, Self>> {
       static_cast<void>(fn(records.get()));
       return Block{};
     };
-    return visit({"for_each_partition", site}, kernel, portable(std::move(fn)));
+    if constexpr (require_range_function<Use::nothing, F, RangeOf<T>>()) {
+      return visit({"for_each_partition", site}, kernel, portable(std::move(fn)));
+    }
   }
 
  private:

@@ -106,7 +106,9 @@ class ZippingOperators : public Transformations<T, ZippingOperators<T>> {
         return fn(left.get(), right.get());
       });
     };
-    return with_other(other, {"zip_partitions", site}, side_by_side, kernel, portable(std::move(fn)));
+    if constexpr (require_range_function<Use::range, F, RangeOf<T>, RangeOf<U>>()) {
+      return with_other(other, {"zip_partitions", site}, side_by_side, kernel, portable(std::move(fn)));
+    }
   }
 
   // Every record paired with every one of `other`, in one partition for each pair of partitions.

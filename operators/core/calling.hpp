@@ -15,8 +15,6 @@ concept TakesConst = std::invocable<F&, T&&> && std::invocable<F&, const T&>;
 template <class F, class T>
   requires(!std::is_reference_v<T>)
 decltype(auto) call(F& fn, T&& record) {
-  static_assert(std::invocable<F&, T&&> || std::invocable<F&, T&>,
-                "troupe: this function cannot be called with a record of this RDD.");
   if constexpr (std::invocable<F&, T&&>)
     return fn(std::forward<T>(record));
   else
@@ -98,8 +96,7 @@ template <class F, class State, class Value>
 void fold_step(F& fn, State& state, Value&& value) {
   if constexpr (!std::invocable<F&, State&&, Value> && !std::invocable<F&, State&, Value>) {
     if constexpr (std::is_same_v<Value, Owned<std::remove_cvref_t<Value>>&>) {
-      static_assert(std::invocable<F&, State&&, Value>,
-                    "troupe: this function must take the state, then a value.");
+      static_assert(std::invocable<F&, State&&, Value>, "require_step should have refused this function");
     } else {  // It wants a string for a view, or a value that it can change.
       auto own = to_owned(std::forward<Value>(value));
       if constexpr (std::invocable<F&, State&&, decltype(own)>)

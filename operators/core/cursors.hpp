@@ -117,9 +117,6 @@ template <class Returned>
 class Walk {
  public:
   static constexpr bool kIsOptional = is_instance<std::remove_cvref_t<Returned>, std::optional>;
-  static_assert(
-      kIsOptional || requires(Returned& range) { std::ranges::begin(range); },
-      "troupe: this function must return a range, such as a vector, a view or a troupe::Generator.");
 
   template <class Make>
   explicit Walk(Make&& make) : range_(make()) {}

@@ -103,11 +103,12 @@ auto portable(F fn) {
   if constexpr (Portable<F>) {
     return fn;
   } else {
+    constexpr bool can_travel = SelfContained<F> || CodePointer<F>;
     static_assert(
-        SelfContained<F> || CodePointer<F>,
+        can_travel,
         "troupe: this function captures something that cannot be sent to a worker (a reference, pointer, "
-        "string, "
-        "container, pair or optional). Pass the value with troupe::with(fn, value), or keep the stage in the "
+        "string, container, pair or optional). Pass the value with troupe::with(fn, value), or keep the "
+        "stage in the "
         "driver with troupe::local(fn).");
 #if !defined(__clang__)  // g++ 12 overlooks an array of pointers or views.
     if constexpr (std::is_class_v<F> && std::is_trivially_copyable_v<F> && alignof(F) >= alignof(void*)) {
@@ -232,8 +233,7 @@ struct Codec<F> {
 // Passes `values` to `fn` after its usual arguments, as const references. They may be of any type with a
 // codec. They reach each process once, and are freed with the RDD.
 //
-//   words.filter(troupe::with([](std::string_view word, const std::set<std::string>& stop) { ... },
-//   stop_words))
+//   words.filter(troupe::with([](std::string_view word, const auto& stop) { ... }, stop_words))
 template <std::move_constructible F, class... Values>
 auto with(F fn, Values&&... values) {
   using Fn = decltype(detail::portable(std::move(fn)));
