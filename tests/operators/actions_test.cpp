@@ -122,7 +122,7 @@ TEST_CASE("take_sample gives exactly as many as it can") {
   CHECK(sorted(small().take_sample(false, 9, 7)) == Ints{1, 2, 3, 3});
   CHECK(small().take_sample(true, 9, 7).size() == 9);
   CHECK_ERROR(small().take_sample(false, -1, 7), "negative");
-  CHECK_ERROR(small().take_sample(true, INT64_MAX, 7), "at most");
+  CHECK_ERROR(small().take_sample(true, 100'000'001, 7), "at most");
 
   const Ints shuffled = ints(from_to(1, 3000), 7).take_sample(false, 3000, 7);
   CHECK(shuffled != from_to(1, 3000));
@@ -142,7 +142,7 @@ TEST_CASE("count_approx_distinct is within its error") {
   const auto thousand = ints(from_to(1, 10'000), 4).map(+[](int x) { return x % 1000; });
   CHECK(thousand.count_approx_distinct() == doctest::Approx(1000).epsilon(0.05));
   CHECK(ints(from_to(1, 200'000)).count_approx_distinct(0.005) == doctest::Approx(200'000).epsilon(0.015));
-  CHECK_ERROR(small().count_approx_distinct(0), "relative error");
+  CHECK_ERROR(small().count_approx_distinct(0.0004), "relative error");
 }
 
 TEST_CASE("pairs are gathered into maps") {
@@ -299,6 +299,7 @@ TEST_CASE("histogram makes even buckets") {
   CHECK_ERROR(doubles({1, kInfinity}).histogram(2), "infinity");
   CHECK_ERROR(ctx().empty<double>().histogram(2), "empty");
   CHECK_ERROR(doubles({1, 2}).histogram(0), "bucket count");
+  CHECK_ERROR(doubles({1, 2}).histogram(10'000'001), "bucket count");
 }
 
 TEST_CASE("a histogram's counts agree with its edges") {

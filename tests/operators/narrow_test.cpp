@@ -166,6 +166,7 @@ TEST_CASE("sample checks its fraction, and repeats itself") {
   CHECK_ERROR(small().sample(false, 1.5, 1), "from 0 to 1");
   CHECK_ERROR(small().sample(true, -0.1, 1), "-0.1");
   CHECK_ERROR(small().sample(true, kNaN, 1), "nan");
+  CHECK_ERROR(small().sample(true, 1.1e9, 1), "fraction");
   CHECK(small().sample(true, 1.5, 1).num_partitions() == 2);
   CHECK(small().sample(false, 0.5, 7).collect() == small().sample(false, 0.5, 7).collect());
 
@@ -255,6 +256,7 @@ TEST_CASE("planning costs by the node, not by the path") {
 TEST_CASE("too many partitions are refused at once") {
   const auto wide = ints({1}, 65'536);
   CHECK_ERROR(wide.cartesian(wide).count(), "65536 times 65536 partitions");
+  CHECK_ERROR(wide.repartition(4'194'305).count(), "4194304");
 }
 
 TEST_CASE("a name shows in the lineage") {

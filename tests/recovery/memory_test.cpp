@@ -132,6 +132,13 @@ TEST_CASE_FIXTURE(Scene, "one key that is larger than the budget is streamed, or
   check_flat_memory(ctx, 16);
 }
 
+TEST_CASE_FIXTURE(Scene, "distinct keeps more records than the budget holds") {
+  const Context ctx{settings({.workers = 1, .memory = 16 * kMiB})};
+  const auto once = rows(ctx, 128, 2);
+  CHECK(once.union_with(once).distinct(1).map(is_sound).sum() == 128 * kRowsPerMiB);
+  check_flat_memory(ctx, 16);
+}
+
 TEST_CASE_FIXTURE(Scene,
                   "sorts make progress beside a full cache, even with a record larger than the budget") {
   const Context ctx{settings({.threads = 8, .workers = 1, .memory = 32 * kMiB})};
