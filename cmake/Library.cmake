@@ -1,5 +1,5 @@
 # The one shared library. It keeps CAF and Cap'n Proto to itself, so a program needs only Boost's headers.
-set(TROUPE_LAYERS messages shuffle actors operators dashboard)
+set(TROUPE_LAYERS messages shuffle actors dashboard operators) # Each includes only those before it.
 
 set(sources)
 foreach(layer ${TROUPE_LAYERS})
@@ -11,9 +11,7 @@ file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/messages/*.capnp)
 set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR})
 set(CAPNPC_OUTPUT_DIR ${PROJECT_BINARY_DIR}/generated/troupe)
 file(MAKE_DIRECTORY ${CAPNPC_OUTPUT_DIR})
-if(schemas)
-  capnp_generate_cpp(schema_sources schema_headers ${schemas})
-endif()
+capnp_generate_cpp(schema_sources schema_headers ${schemas})
 add_custom_target(troupe_schemas DEPENDS ${schema_headers})
 
 # What code inside the project needs beyond the public interface.
