@@ -113,7 +113,7 @@ class JobActor final : public NodeActor, Action {
 
   // Runs the preparations that `root` needs, inputs first. One that another job is running is waited for.
   void with_prepared(const LineagePtr& root, Prepared then) {
-    auto lock = root->lock();
+    auto lock = root->lock_surveyed();
     std::vector<LineagePtr> nodes = resolve(root);
     const auto found = std::ranges::find_if(nodes, [this](const LineagePtr& node) {
       return !node->preparations.empty() && node->preparing_job != id();

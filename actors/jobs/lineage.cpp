@@ -57,6 +57,12 @@ LineagePtr Lineage::make(std::shared_ptr<Engine> engine, Call call, Code code, s
   return node;
 }
 
+LineagePtr Lineage::make_source(std::shared_ptr<Engine> engine, Call call, Code code, Survey survey) {
+  LineagePtr node = make(std::move(engine), call, std::move(code), {}, nullptr);
+  node->survey_ = std::move(survey);
+  return node;
+}
+
 Lineage::~Lineage() {
   if (in_driver) engine_->node().blocks.remove(step.id, false);
   if (was_planned && (has_blocks || engine_->members().has_had_workers())) engine_->release(step.id);
@@ -80,6 +86,34 @@ std::unique_lock<std::mutex> Lineage::lock() const {
   return std::unique_lock{engine_->lineage_mutex()};
 }
 
+std::unique_lock<std::mutex> Lineage::lock_surveyed() {
+  auto locked = lock();
+  for (const LineagePtr& source : unsurveyed_sources()) {
+    const Survey survey = source->survey_;
+    if (!survey) continue;
+    locked.unlock();
+    Resolver resolver = survey();
+    locked.lock();
+    if (std::exchange(source->survey_, nullptr)) source->resolver_ = std::move(resolver);
+  }
+  return locked;
+}
+
+// Whatever lies behind a resolved node has been surveyed.
+std::vector<LineagePtr> Lineage::unsurveyed_sources() {
+  std::vector<LineagePtr> sources;
+  std::unordered_set<const Lineage*> seen;
+  for (std::vector<Lineage*> stack{this}; !stack.empty();) {
+    Lineage* node = stack.back();
+    stack.pop_back();
+    if (node->resolved_ || !seen.insert(node).second) continue;
+    if (node->survey_) sources.push_back(node->shared_from_this());
+    for (auto input = node->inputs.rbegin(); input != node->inputs.rend(); ++input)
+      stack.push_back(input->get());
+  }
+  return sources;
+}
+
 void Lineage::resolve_inputs() {
   if (resolved_) return;
   for (const LineagePtr& input : inputs) walk(input);
@@ -94,13 +128,13 @@ void Lineage::resolve_alone() {
 }
 
 PartitionIndex Lineage::partitions() {
-  const auto locked = lock();
+  const auto locked = lock_surveyed();
   resolve_inputs();
   return step.partitions;
 }
 
 std::optional<Partitioner> Lineage::resolved_partitioner() {
-  const auto locked = lock();
+  const auto locked = lock_surveyed();
   resolve_inputs();
   return partitioner;
 }
@@ -180,7 +214,7 @@ bool Partitioner::operator==(const Partitioner& other) const {
 }
 
 std::string describe_lineage(const LineagePtr& root) {
-  const auto locked = root->lock();
+  const auto locked = root->lock_surveyed();
   std::vector<LineagePtr> nodes = resolve(root);
   std::erase_if(nodes, [](const LineagePtr& node) { return node->step.kind == StepKind::placer; });
   std::string text;

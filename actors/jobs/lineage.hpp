@@ -41,14 +41,19 @@ struct Partitioner {
 // runs under lock(). If it throws, it runs again next time.
 using Resolver = std::function<void(Lineage&)>;
 
+// A source's slow look at the outside world, such as a listing of files. It runs without the lock, perhaps on
+// several threads at once, and the resolver that is returned first counts.
+using Survey = std::function<Resolver()>;
+
 // Rounds that must run once before a node can be read. It calls `done` when it has changed the node.
 using Preparation = std::function<void(Action&, const LineagePtr& node, std::function<void()> done)>;
 
-class Lineage {
+class Lineage : public std::enable_shared_from_this<Lineage> {
  public:
   // Throws Error if the context has ended, or if the inputs belong to another one.
   static LineagePtr make(std::shared_ptr<Engine> engine, Call call, Code code, std::vector<LineagePtr> inputs,
                          Resolver resolver, StepKind kind = StepKind::records);
+  static LineagePtr make_source(std::shared_ptr<Engine> engine, Call call, Code code, Survey survey);
   explicit Lineage(std::shared_ptr<Engine> engine) : engine_{std::move(engine)} {}
   Lineage(const Lineage&) = delete;
   Lineage& operator=(const Lineage&) = delete;
@@ -57,6 +62,8 @@ class Lineage {
   const std::shared_ptr<Engine>& engine() const { return engine_; }
   // Throws Error if the context has ended.
   [[nodiscard]] std::unique_lock<std::mutex> lock() const;
+  // The same, once every source that this node reaches has been surveyed.
+  [[nodiscard]] std::unique_lock<std::mutex> lock_surveyed();
 
   // These take the lock themselves.
   PartitionIndex partitions();
@@ -80,21 +87,24 @@ class Lineage {
   std::vector<Preparation> preparations;
   JobId preparing_job = 0;
   std::vector<JobId> waiting_jobs;
-  std::vector<bool>
-      counted;  // For each partition, whether the accumulator updates behind its block have been.
+  // For each partition, whether the accumulator updates behind its block have been counted.
+  std::vector<bool> counted;
 
  private:
   friend std::vector<LineagePtr> resolve(const LineagePtr& root);
   static std::vector<LineagePtr> walk(const LineagePtr& root);
+  std::vector<LineagePtr> unsurveyed_sources();
   void resolve_inputs();
   void resolve_alone();
 
   std::shared_ptr<Engine> engine_;
+  Survey survey_;
   Resolver resolver_;
   bool resolved_ = false;
 };
 
-// Under lock(): resolves all that `root` reaches, and lists it with inputs before their readers.
+// Under root->lock_surveyed(): resolves all that `root` reaches, and lists it with inputs before their
+// readers.
 std::vector<LineagePtr> resolve(const LineagePtr& root);
 
 // Under lock(): freezes what resolve() listed.

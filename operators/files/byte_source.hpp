@@ -2,7 +2,7 @@
 #pragma once
 
 #include <troupe/operators/files/listing.hpp>
-#include <troupe/operators/files/os.hpp>
+#include <troupe/operators/files/paths.hpp>
 
 #include <cstddef>
 #include <cstdint>

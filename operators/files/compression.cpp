@@ -1,7 +1,7 @@
 #include <troupe/operators/files/compression.hpp>
 
 #include <troupe/messages/error.hpp>
-#include <troupe/operators/files/os.hpp>
+#include <troupe/operators/files/paths.hpp>
 
 #define ZLIB_CONST
 #include <bzlib.h>

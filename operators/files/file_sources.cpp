@@ -48,20 +48,23 @@ class WholeFileCursor final : public Cursor<std::pair<std::string, Content>> {
 template <class Content>
 auto whole_files(const std::shared_ptr<Engine>& engine, const std::string& path, Partitions min_partitions,
                  Call call) {
-  const auto resolver = [path, least = least_partitions(*engine, min_partitions, call.name)](Lineage& node) {
-    set_partitions(node, group_files(list_files(path), least));
+  using Record = typename WholeFileCursor<Content>::Record;
+  const auto survey = [path, least = least_partitions(*engine, min_partitions, call.name)] {
+    return partition_each(group_files(list_files(path), least));
   };
-  return make_rdd(engine, call, {}, resolver, [](Opening at) -> CursorPtr<std::pair<std::string, Content>> {
+  const auto kernel = [](Opening at) -> CursorPtr<Record> {
     return std::make_unique<WholeFileCursor<Content>>(at);
-  });
+  };
+  return Rdd<Record>{Lineage::make_source(engine, call, make_code(kernel), survey)};
 }
 
 }  // namespace
 
-Resolver by_splits(const Engine& engine, std::string path, Partitions min_partitions,
-                   const char* operator_name) {
-  return [path = std::move(path), least = least_partitions(engine, min_partitions, operator_name)](
-             Lineage& node) { set_partitions(node, split_files(list_files(path), least)); };
+Survey by_splits(const Engine& engine, std::string path, Partitions min_partitions,
+                 const char* operator_name) {
+  return [path = std::move(path), least = least_partitions(engine, min_partitions, operator_name)] {
+    return partition_each(split_files(list_files(path), least));
+  };
 }
 
 FileSplit open_split(Opening at) {
@@ -76,8 +79,8 @@ Rdd<std::string_view> text_file(const std::shared_ptr<Engine>& engine, const std
   const auto kernel = [](Opening at) -> CursorPtr<std::string_view> {
     return std::make_unique<LineCursor>(LineReader{open_split(at)});
   };
-  return make_rdd(engine, {"text_file", site}, {}, by_splits(*engine, path, min_partitions, "text_file"),
-                  kernel);
+  return Rdd<std::string_view>{Lineage::make_source(engine, {"text_file", site}, make_code(kernel),
+                                                    by_splits(*engine, path, min_partitions, "text_file"))};
 }
 
 Rdd<std::pair<std::string, std::string>> whole_text_files(const std::shared_ptr<Engine>& engine,

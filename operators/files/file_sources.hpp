@@ -20,8 +20,8 @@ namespace detail {
 using Bytes = std::vector<std::uint8_t>;
 
 // Gives each partition a FileSplit, for open_split().
-Resolver by_splits(const Engine& engine, std::string path, Partitions min_partitions,
-                   const char* operator_name);
+Survey by_splits(const Engine& engine, std::string path, Partitions min_partitions,
+                 const char* operator_name);
 FileSplit open_split(Opening at);
 
 Rdd<std::string_view> text_file(const std::shared_ptr<Engine>& engine, const std::string& path,
@@ -69,14 +69,14 @@ Rdd<T> json_file(const std::shared_ptr<Engine>& engine, const std::string& path,
   const auto kernel = []<class Fn>(Opening at, const Fn& fn) {
     return CursorPtr<T>{new JsonCursor<T, Fn>{at, fn}};
   };
-  return make_rdd(engine, {"json_file", site}, {}, by_splits(*engine, path, min_partitions, "json_file"),
-                  kernel, portable(skip));
+  return Rdd<T>{Lineage::make_source(engine, {"json_file", site}, make_code(kernel, portable(skip)),
+                                     by_splits(*engine, path, min_partitions, "json_file"))};
 }
 
 template <class T>
 Rdd<T> object_file(const std::shared_ptr<Engine>& engine, const std::string& path, Call call) {
   return Rdd<T>{
-      Lineage::make(engine, call, object_reading_code<T>(), {}, by_object_parts(path, schema_of<T>()))};
+      Lineage::make_source(engine, call, object_reading_code<T>(), by_object_parts(path, schema_of<T>()))};
 }
 
 }  // namespace detail

@@ -1,7 +1,6 @@
 // A JSON value of any shape, for data that no struct describes:
 //
-//   ctx.json_file<troupe::Json>(path).map([](const troupe::Json& event) { return
-//   event["user"]["id"].as_integer(); })
+//   ctx.json_file(path).map([](const troupe::Json& event) { return event["user"]["id"].as_integer(); })
 #pragma once
 
 #include <troupe/messages/bytes.hpp>

@@ -19,8 +19,7 @@ struct InputFile {
   bool operator==(const InputFile&) const = default;
 };
 
-// Owns the lines that start after byte `start` and no later than byte `end`, and the first line if `start` is
-// 0.
+// Owns the lines that start after byte `start` and no later than byte `end`, and at 0 the first line too.
 struct FileSplit {
   InputFile file;
   std::uint64_t start = 0;

@@ -4,9 +4,9 @@
 
 namespace troupe::detail {
 
-Resolver by_object_parts(std::string path, std::string schema) {
-  return [path = std::move(path), schema = std::move(schema)](Lineage& node) {
-    set_partitions(node, list_object_parts(path, schema));
+Survey by_object_parts(std::string path, std::string schema) {
+  return [path = std::move(path), schema = std::move(schema)] {
+    return partition_each(list_object_parts(path, schema));
   };
 }
 

@@ -8,7 +8,7 @@
 namespace troupe::detail {
 
 // Gives each partition an ObjectPart, for open_object_part().
-Resolver by_object_parts(std::string path, std::string schema);
+Survey by_object_parts(std::string path, std::string schema);
 ObjectReader open_object_part(Opening at, std::string_view schema);
 // Makes `node` read the checkpoint that was just written for it, and drops its inputs.
 void cut_to_checkpoint(Lineage& node, Code reading, const std::string& folder, std::string_view schema);

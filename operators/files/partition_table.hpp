@@ -20,12 +20,13 @@ Block make_partition_table(const std::vector<Entry>& entries) {
   return out.finish();
 }
 
-// For a Resolver.
+// What a Survey returns: a resolver that gives each entry a partition.
 template <class Entry>
-void set_partitions(Lineage& node, const std::vector<Entry>& entries) {
-  node.step.partitions =
-      entries.empty() ? 0 : checked_partitions(std::ssize(entries), node.step.name.c_str());
-  node.step.code.prepared = make_partition_table(entries);
+Resolver partition_each(const std::vector<Entry>& entries) {
+  return [count = std::ssize(entries), table = make_partition_table(entries)](Lineage& node) {
+    node.step.partitions = count == 0 ? 0 : checked_partitions(count, node.step.name.c_str());
+    node.step.code.prepared = table;
+  };
 }
 
 template <class Entry>

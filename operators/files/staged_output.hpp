@@ -8,8 +8,8 @@
 // No attempt knows a final name, so one that is late or repeated cannot touch published output.
 #pragma once
 
-#include <troupe/operators/files/os.hpp>
 #include <troupe/operators/files/part_writer.hpp>
+#include <troupe/operators/files/paths.hpp>
 
 #include <cstddef>
 #include <span>

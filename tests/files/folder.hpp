@@ -3,7 +3,7 @@
 
 #include <troupe/messages/error.hpp>
 #include <troupe/operators/files/compression.hpp>
-#include <troupe/operators/files/os.hpp>
+#include <troupe/operators/files/paths.hpp>
 
 #include <doctest/doctest.h>
 

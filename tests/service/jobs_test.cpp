@@ -66,6 +66,20 @@ TEST_CASE("cancelling a job does not harm one that shares its work") {
   CHECK(second.get() == 3);
 }
 
+TEST_CASE("a source that is slow to list its input holds up no other job") {
+  const Context ctx{{.threads = 1}};
+  const Gate gate;
+  const Numbers slow{detail::Lineage::make_source(ctx.engine(), {"slow", {}}, {}, [gate] {
+    gate(0);
+    return detail::fixed_partitions(0);
+  })};
+  const std::vector listing{count(slow), count(slow)};
+  gate.await_tasks(2);
+  CHECK(count(ctx.range(0, 5)).get() == 5);
+  gate.open();
+  for (const Count& job : listing) CHECK(job.get() == 0);
+}
+
 TEST_CASE("a job that is stopped frees its slots") {
   Config config{.threads = 1,
                 .worker_timeout = 10min};  // No spare slot or new worker can come to the rescue.

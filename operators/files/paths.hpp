@@ -1,4 +1,4 @@
-// The little that every file source and sink needs from the operating system.
+// Paths, for every file source and sink: their plain form, fresh names, and errors about them.
 #pragma once
 
 #include <troupe/shuffle/owned_fd.hpp>

@@ -1,4 +1,4 @@
-#include <troupe/operators/files/os.hpp>
+#include <troupe/operators/files/paths.hpp>
 
 #include <troupe/messages/error.hpp>
 
