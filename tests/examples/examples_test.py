@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -167,6 +168,11 @@ class Mistakes(Example):
         self.refused("12 distinct points", "kmeans", DATA / "points.txt", "13")
         self.refused("--prot", "query_service", DATA / "access.log", "--prot=1")
         self.refused("usage", "query_client")
+
+    def test_the_client_gives_up_on_a_silent_port(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            port = f"--port={silent.getsockname()[1]}"
+            self.refused("no service answers", "query_client", port, "--connect-timeout=100ms", "count")
 
     def test_sort_never_writes_over_data(self) -> None:
         self.write("precious", "keep")
