@@ -7,11 +7,11 @@
 #include <troupe/dashboard/event_json.hpp>
 #include <troupe/dashboard/event_log.hpp>
 #include <troupe/messages/error.hpp>
+#include <troupe/shuffle/owned_fd.hpp>
 
 #include <boost/iostreams/device/file_descriptor.hpp>
 #include <cerrno>
 #include <fstream>
-#include <system_error>
 #include <utility>
 
 namespace troupe::detail {
@@ -19,8 +19,6 @@ namespace {
 
 constexpr std::string_view kHeader = R"({"type":"troupe_event_log","version":)";
 constexpr std::string_view kVersion = "1,";
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 std::string read_at(int file, off_t offset, std::size_t size) {
   std::string bytes(size, '\0');
@@ -32,7 +30,7 @@ class EventLog final : public Observer {
  public:
   explicit EventLog(const Config& config) : path_{config.event_log}, log_{config.log} {
     const int file = ::open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0600);
-    if (file < 0) refuse(last_error());
+    if (file < 0) refuse(describe_errno());
     file_.open(file, boost::iostreams::close_handle);
 
     struct stat status{};
@@ -65,7 +63,8 @@ class EventLog final : public Observer {
       if (written >= 0) {
         text.remove_prefix(static_cast<std::size_t>(written));
       } else if (errno != EINTR) {
-        if (log_) log_(LogLevel::warning, fmt::format("the event log {} ends here: {}", path_, last_error()));
+        if (log_)
+          log_(LogLevel::warning, fmt::format("the event log {} ends here: {}", path_, describe_errno()));
         file_.close();
       }
     }
@@ -94,7 +93,7 @@ std::shared_ptr<Observer> open_event_log(const Config& config) { return std::mak
 
 Replayed replay_event_log(const std::string& path, std::optional<int> run, Observer& observer) {
   std::ifstream file{path};
-  if (!file) throw Error{fmt::format("cannot read {}: {}", path, last_error())};
+  if (!file) throw Error{fmt::format("cannot read {}: {}", path, describe_errno())};
   const int runs = count_runs(file, path);
   const int wanted = run.value_or(runs);
   if (wanted < 1 || wanted > runs)

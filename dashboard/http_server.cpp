@@ -126,6 +126,10 @@ class HttpServer::Impl {
       stream.expires_after(kPatience);
       co_await http::async_write(stream, response, use_awaitable);
     }
+    // Closing on unread bytes would reset the connection, and the client might never see its answer.
+    stream.socket().shutdown(tcp::socket::shutdown_send);
+    for (std::array<char, 4096> ignored{};;)
+      co_await stream.async_read_some(asio::buffer(ignored), use_awaitable);
   }
 
   asio::awaitable<void> sleep(std::chrono::milliseconds duration) {

@@ -38,6 +38,8 @@ test("a fault needs the token, and the dashboard's own Host and Origin", async (
   const { url } = await start(t, "watched_program", ...flags);
   const command = `/command${url.search}`;
   const body = "kill 1";
+  // The address is printed before the worker has joined.
+  await until(async () => /^troupe_workers 1$/m.test(await metrics(url)));
 
   for (const path of ["/", "/metrics", "/updates/0/0"]) assert.equal((await ask(url, path)).status, 403);
   assert.equal((await ask(url, "/command", { body })).status, 403);
