@@ -42,7 +42,7 @@ class MembershipActor final : public NodeActor {
 
   void check_on(int pid) {
     if (members_->find_local(pid)) return;
-    const std::optional<std::string> end = members_->supervisor().ended_early(pid);
+    const std::optional<std::string> end = members_->supervisor().ended_early(pid, {});
     if (!end) return starting_.push_back(pid);
     if (++failed_starts_ < kMostFailedStarts) return replace(pid);
     node().log(LogLevel::error,
@@ -124,7 +124,7 @@ std::vector<NodeId> Membership::start_local_workers(int count, std::chrono::mill
   for (const int pid : pids) {
     std::unique_lock lock{mutex_};
     while (!joined_.wait_for(lock, kPollPeriod, [&] { return local_ids_.contains(pid); })) {
-      if (const auto end = supervisor_->ended_early(pid)) {
+      if (const auto end = supervisor_->ended_early(pid, {})) {
         throw Error{fmt::format(
             "a worker process ended with {} before it reached its Context; a worker runs main() up to there",
             *end)};

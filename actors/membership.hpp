@@ -17,7 +17,7 @@ class Supervisor {
   virtual bool owns(const std::string& host, int pid) = 0;
   virtual void signal(int pid, int signal) = 0;
   virtual std::string end(int pid) = 0;  // Kills it if need be, and says how it ended.
-  virtual std::optional<std::string> ended_early(int pid) = 0;
+  virtual std::optional<std::string> ended_early(int pid, Duration patience) = 0;
 };
 
 struct Member {

@@ -43,16 +43,6 @@ class Caller final : public Actor {
 
 }  // namespace
 
-Node::Node(Config resolved, std::shared_ptr<Runtime> actors, std::shared_ptr<Disk> disk)
-    : config{std::move(resolved)},
-      runtime{std::move(actors)},
-      storage{new Storage{std::make_shared<MemoryPool>(config.memory), std::move(disk), config.force_spill}} {
-}
-
-int Node::slots_for(const Config& resolved) {
-  return static_cast<int>(std::clamp<std::size_t>(resolved.memory / kTaskShareBytes, 1, resolved.threads));
-}
-
 Block ask(Node& node, const Address& to, Block head, std::shared_ptr<void> attachment,
           std::shared_ptr<Signal> signal, const std::function<void()>& check) {
   const auto reply = std::make_shared<Reply>();

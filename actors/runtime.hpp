@@ -54,7 +54,8 @@ class Actor {
   virtual ~Actor() = default;
   virtual void start() {}
   virtual void receive(const Message& message) = 0;
-  virtual void lost(NodeId /*node*/) {}  // See Runtime::watch.
+  // See Runtime::watch. `why` is empty if the other side hung up, as it does when its process ends.
+  virtual void lost(NodeId /*node*/, std::string_view /*why*/) {}
 };
 
 // Lets one task sleep. A notify() that comes before wait() is kept, and several count as one.
@@ -86,7 +87,7 @@ class Runtime {
   // For an actor of this process. A pending message does not delay shutdown.
   virtual void send_after(Duration delay, const Address& to, Message message) = 0;
 
-  // Calls lost(node) on `watcher` once, if that process dies, stays silent for the worker timeout, is
+  // Calls lost() on `watcher` once, if that process dies, stays silent for the worker timeout, is
   // disconnected or cannot be reached. Only then can a message have gone missing. A link to the driver is
   // never made again; one between workers is tried again by the next send. A watch ends with its actor.
   virtual void watch(const Address& watcher, NodeId node) = 0;

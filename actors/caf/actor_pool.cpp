@@ -17,6 +17,7 @@ struct Start {};
 struct Stop {};
 struct Lost {
   NodeId node;
+  std::string why;
 };
 using Call = std::variant<Message, Start, Stop, Lost>;
 
@@ -95,7 +96,7 @@ class Host final : public caf::event_based_actor {
       if (!std::exchange(started_, true)) actor_->start();
       if (muted_) return;
       if (message != nullptr) actor_->receive(*message);
-      if (const Lost* lost = std::get_if<Lost>(&call)) actor_->lost(lost->node);
+      if (const Lost* lost = std::get_if<Lost>(&call)) actor_->lost(lost->node, lost->why);
     } catch (const std::exception& error) {
       (*on_failure_)(address_, message, error.what());
     } catch (...) {
@@ -245,14 +246,14 @@ void ActorPool::watch(const Address& watcher, NodeId node) {
   });
 }
 
-void ActorPool::report_lost(NodeId node) {
+void ActorPool::report_lost(NodeId node, const std::string& why) {
   Users::Ticket ticket;
   std::vector<caf::actor> watchers;
   ticket = state_->enter([&] {
     for (auto& [address, entry] : state_->actors)
       if (std::erase(entry.watched, node) > 0) watchers.push_back(entry.host);
   });
-  for (const caf::actor& host : watchers) caf::anon_send(host, Mail{Lost{node}});
+  for (const caf::actor& host : watchers) caf::anon_send(host, Mail{Lost{node, why}});
 }
 
 void ActorPool::close() {

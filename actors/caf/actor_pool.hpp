@@ -24,7 +24,7 @@ class ActorPool {
   void send(const Address& to, Message message);
   void send_after(Duration delay, const Address& to, Message message);
   void watch(const Address& watcher, NodeId node);
-  void report_lost(NodeId node);  // To its watchers.
+  void report_lost(NodeId node, const std::string& why);  // To its watchers.
 
   // Stops every actor, and makes the members above do nothing.
   void close();

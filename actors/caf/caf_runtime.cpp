@@ -86,7 +86,7 @@ class ProcessRuntime final : public CafRuntime, public std::enable_shared_from_t
     if (node == node_) return;
     pool_.watch(watcher, node);
     if (Gateway* gateway = gateway_) return gateway->reach(node);
-    pool_.report_lost(node);
+    pool_.report_lost(node, "this process has no links");
   }
 
   void disconnect(NodeId node) override {

@@ -77,10 +77,12 @@ class ScribeWire final : public Wire {
 // Stands in for CAF's doorman, which aborts on a Unix socket.
 class Listener final : public net::event_handler {
  public:
-  Listener(net::default_multiplexer& multiplexer, OwnedFd socket, std::function<void(OwnedFd)> accept)
-      : event_handler{multiplexer, socket.release()}, accept_{std::move(accept)} {}
+  Listener(net::default_multiplexer& multiplexer, OwnedFd socket, bool local,
+           std::function<void(OwnedFd)> accept)
+      : event_handler{multiplexer, socket.release()}, local_{local}, accept_{std::move(accept)} {}
 
   using event_handler::activate;
+  bool is_local() const { return local_; }
 
   void handle_event(net::operation /*operation*/) override {
     OwnedFd socket{::accept4(fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
@@ -91,6 +93,7 @@ class Listener final : public net::event_handler {
   void graceful_shutdown() override { passivate(); }
 
  private:
+  bool local_;
   std::function<void(OwnedFd)> accept_;
 };
 
@@ -139,7 +142,8 @@ class Broker final : public caf::io::broker {
         });
       });
     };
-    premises_.listeners.emplace_back(multiplexer(), std::move(listener), accept).activate();
+    premises_.listeners.emplace_back(multiplexer(), std::move(listener), local, accept);
+    update_listeners();
   }
 
   void join(OwnedFd socket, const Endpoints& own, const std::function<void(JoinOutcome)>& done) {
@@ -149,7 +153,7 @@ class Broker final : public caf::io::broker {
 
   void leave() {
     leaving_ = true;
-    for (Listener& listener : premises_.listeners) listener.passivate();
+    update_listeners();
     board().leave();
   }
 
@@ -222,14 +226,21 @@ class Broker final : public caf::io::broker {
 
   void tick(Clock::duration elapsed) {
     board().tick(std::chrono::duration_cast<Duration>(elapsed));
-    if (!leaving_)
-      for (Listener& listener : premises_.listeners) listener.activate();
+    update_listeners();
     schedule_tick();
+  }
+
+  // A connection that is not accepted waits in the kernel's queue, where it costs this process nothing.
+  void update_listeners() {
+    crowded_ = board().is_crowded();
+    for (Listener& listener : premises_.listeners)
+      leaving_ || (crowded_ && !listener.is_local()) ? listener.passivate() : listener.activate();
   }
 
   // Follows every event.
   void settle() {
     if (!board_) return;
+    if (board().is_crowded() != crowded_) update_listeners();
     if (board().tick_interval() != interval_) schedule_tick();
     if (board().has_left() && !std::exchange(left_, true)) premises_.left.set_value();
   }
@@ -241,6 +252,7 @@ class Broker final : public caf::io::broker {
   std::unordered_map<caf::io::connection_handle, Connection> connections_;
   Duration interval_{};
   std::uint64_t ticks_ = 0;
+  bool crowded_ = false;
   bool leaving_ = false;
   bool left_ = false;
 };

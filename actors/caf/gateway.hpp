@@ -3,7 +3,7 @@
 #pragma once
 
 #include <troupe/actors/config.hpp>
-#include <troupe/actors/network/membership.hpp>
+#include <troupe/actors/network/peer_events.hpp>
 #include <troupe/shuffle/owned_fd.hpp>
 
 #include <future>

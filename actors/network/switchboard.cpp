@@ -58,7 +58,7 @@ void Switchboard::send(const Address& to, Message message) {
 
 void Switchboard::reach(NodeId node) { line_to(node); }
 
-void Switchboard::disconnect(NodeId node) { lose(node); }
+void Switchboard::disconnect(NodeId node) { lose(node, "it was disconnected"); }
 
 void Switchboard::leave() {
   leaving_ = true;
@@ -78,6 +78,7 @@ LinkId Switchboard::accepted(std::unique_ptr<Wire> wire, std::string origin, boo
   const auto line = add_line(Stage::accepted, std::move(wire));
   line->origin = std::move(origin);
   line->local = local;
+  if (!local) strangers_.insert(line->id);
   return line->id;
 }
 
@@ -95,8 +96,11 @@ void Switchboard::dialled(LinkId id, std::unique_ptr<Wire> wire) {
 }
 
 void Switchboard::unreachable(LinkId id, const std::string& why) {
-  if (const auto found = lines_.find(id); found != lines_.end())
-    drop(*found->second, fmt::format("cannot connect to {}: {}", found->second->origin, why));
+  const auto found = lines_.find(id);
+  if (found == lines_.end()) return;
+  const Line& line = *found->second;
+  // A worker on this machine that takes no connection has ended, and the driver reports that.
+  drop(line, is_unix(line.origin) ? "" : fmt::format("cannot connect to {}: {}", line.origin, why));
 }
 
 void Switchboard::received(LinkId id, std::string_view bytes) {
@@ -192,11 +196,12 @@ void Switchboard::drop(const Line& line, const std::string& why) {
   if (!why.empty())
     log(line.node ? fmt::format("dropped the link to {}: {}", node_name(*line.node), why)
                   : fmt::format("refused {}: {}", line.origin, why));
-  if (line.node) return lose(*line.node);
+  if (line.node) return lose(*line.node, why);
+  strangers_.erase(line.id);
   lines_.erase(LinkId{line.id});
 }
 
-void Switchboard::lose(NodeId node) {
+void Switchboard::lose(NodeId node, const std::string& why) {
   if (const auto peer = peers_.extract(node)) {
     for (const auto& line : {peer.mapped().out, peer.mapped().in})
       if (line) lines_.erase(line->id);
@@ -204,7 +209,7 @@ void Switchboard::lose(NodeId node) {
       for (const auto& [other, worker] : peers_)
         worker.out->link.send_control([node](Frame::Builder frame) { frame.setGone(node); });
   }
-  events_.lost(node);
+  events_.lost(node, why);
 }
 
 void Switchboard::log(const std::string& text) const {
@@ -225,6 +230,13 @@ void Switchboard::handle(const std::shared_ptr<Line>& line, Frame::Reader frame)
   line->link.open();
 }
 
+void Switchboard::admit(Line& line, NodeId node) {
+  line.node = node;
+  line.stage = Stage::open;
+  line.silence = {};
+  strangers_.erase(line.id);
+}
+
 void Switchboard::admit_worker(const std::shared_ptr<Line>& line, wire::LinkJoin::Reader join) {
   if (!is_driver_) return refuse(*line, "this address is a worker's, not a driver's");
   if (const std::string build = printable(join.getBuild()); build != build_id())
@@ -238,9 +250,7 @@ void Switchboard::admit_worker(const std::shared_ptr<Line>& line, wire::LinkJoin
     endpoints.tcp = address.text();
   }
   const NodeId node = ++last_node_;
-  line->node = node;
-  line->stage = Stage::open;
-  line->silence = {};
+  admit(*line, node);
   peers_[node] = {.out = line, .in = nullptr, .endpoints = std::move(endpoints)};
   line->link.send_control([&](Frame::Builder frame) {
     auto welcome = frame.initWelcome();
@@ -259,9 +269,7 @@ void Switchboard::admit_peer(const std::shared_ptr<Line>& line, wire::LinkHello:
   if (gone_.contains(node)) return refuse(*line, fmt::format("the driver has lost worker {}", node));
   // A peer dials again only after it has given up on its earlier links.
   if (const auto peer = peers_.find(node); peer != peers_.end() && peer->second.in) lose(node);
-  line->node = node;
-  line->stage = Stage::open;
-  line->silence = {};
+  admit(*line, node);
   peers_[node].in = line;
   line->link.send_control([](Frame::Builder frame) { frame.initWelcome(); });
   line->link.open();
@@ -274,9 +282,7 @@ void Switchboard::enter_cluster(const std::shared_ptr<Line>& line, wire::LinkWel
   cluster_ = welcome.getCluster();
   self_ = welcome.getNode();
   timeout_ = std::chrono::milliseconds{timeout_ms};
-  line->node = kDriver;
-  line->stage = Stage::open;
-  line->silence = {};
+  admit(*line, kDriver);
   peers_[kDriver].out = line;
   line->link.open();
   join_done_({.kind = JoinOutcome::Kind::admitted, .node = self_});

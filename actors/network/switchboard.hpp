@@ -7,7 +7,7 @@
 
 #include <troupe/actors/config.hpp>
 #include <troupe/actors/network/link.hpp>
-#include <troupe/actors/network/membership.hpp>
+#include <troupe/actors/network/peer_events.hpp>
 
 #include <map>
 #include <set>
@@ -18,6 +18,8 @@ using LinkId = std::uint64_t;
 
 class Switchboard {
  public:
+  static constexpr std::size_t kMostStrangers = 128;
+
   // Starts to connect. The answer is a later call of dialled() or unreachable().
   using Dial = std::function<void(LinkId, const std::string& endpoint, Duration timeout)>;
 
@@ -30,6 +32,9 @@ class Switchboard {
   void disconnect(NodeId node);
   void leave();  // Ends each link once its messages are delivered, or it stalls.
   bool has_left() const { return leaving_ && lines_.empty(); }
+
+  // No further connection is to be accepted over TCP, until some have been admitted or dropped.
+  bool is_crowded() const { return strangers_.size() >= kMostStrangers; }
 
   // What the connections report.
   LinkId accepted(std::unique_ptr<Wire> wire, std::string origin, bool local);
@@ -64,10 +69,11 @@ class Switchboard {
   std::shared_ptr<Line> add_line(Stage stage, std::unique_ptr<Wire> wire);
   Line* line_to(NodeId node);
   void drop(const Line& line, const std::string& why);
-  void lose(NodeId node);
+  void lose(NodeId node, const std::string& why = {});
   void log(const std::string& text) const;
 
   void handle(const std::shared_ptr<Line>& line, wire::LinkFrame::Reader frame);
+  void admit(Line& line, NodeId node);
   void admit_worker(const std::shared_ptr<Line>& line, wire::LinkJoin::Reader join);
   void admit_peer(const std::shared_ptr<Line>& line, wire::LinkHello::Reader hello);
   void enter_cluster(const std::shared_ptr<Line>& line, wire::LinkWelcome::Reader welcome);
@@ -92,6 +98,7 @@ class Switchboard {
   std::function<void(JoinOutcome)> join_done_;
 
   std::map<LinkId, std::shared_ptr<Line>> lines_;
+  std::set<LinkId> strangers_;  // Accepted over TCP, and not admitted.
   std::map<NodeId, Peer> peers_;
   std::set<NodeId> gone_;  // On a worker: those that the driver has given up on.
 };

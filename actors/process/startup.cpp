@@ -10,7 +10,6 @@
 #include <troupe/shuffle/disk.hpp>
 
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -51,19 +50,15 @@ class LocalSupervisor final : public Supervisor {
     return all && all->owns(pid) && host == host_name();
   }
   void signal(int pid, int signal) override {
-    const auto all = processes();
-    if (!all) return;
-    all->signal(pid, signal);
-    siginfo_t info{};
-    if (signal == SIGSTOP) waitid(P_PID, pid, &info, WSTOPPED | WEXITED | WNOWAIT);
+    if (const auto all = processes()) all->signal(pid, signal);
   }
   std::string end(int pid) override {
     const auto all = processes();
     return all ? all->end(pid) : "its context";
   }
-  std::optional<std::string> ended_early(int pid) override {
+  std::optional<std::string> ended_early(int pid, Duration patience) override {
     const auto all = processes();
-    return all ? all->ended_early(pid) : "its context";
+    return all ? all->ended_early(pid, patience) : "its context";
   }
 
   void close() {

@@ -163,8 +163,8 @@ WorkerProcesses::~WorkerProcesses() {
   const auto deadline = std::chrono::steady_clock::now() + kExitGrace;
   while (!state_->endings.empty()) {
     const int pid = state_->endings.begin()->first;
-    while (!ended_early(pid) && !is_frozen(pid) && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(500us);
+    ended_early(pid,
+                std::chrono::ceil<std::chrono::microseconds>(deadline - std::chrono::steady_clock::now()));
     end(pid);
   }
 }
@@ -184,8 +184,11 @@ bool WorkerProcesses::owns(int pid) const {
 }
 
 void WorkerProcesses::signal(int pid, int signal) {
-  const std::scoped_lock lock{state_->mutex};
-  if (state_->alive(pid)) ::kill(pid, signal);
+  std::unique_lock lock{state_->mutex};
+  if (!state_->alive(pid)) return;
+  ::kill(pid, signal);
+  lock.unlock();
+  if (signal == SIGSTOP) wait_for(pid, WSTOPPED | WNOWAIT);
 }
 
 std::string WorkerProcesses::end(int pid) {
@@ -200,9 +203,13 @@ std::string WorkerProcesses::end(int pid) {
   return child ? child.mapped().value_or("") : "an unknown status";
 }
 
-std::optional<std::string> WorkerProcesses::ended_early(int pid) {
-  const std::scoped_lock lock{state_->mutex};
-  return state_->alive(pid) || !state_->endings.contains(pid) ? std::nullopt : state_->endings.at(pid);
+std::optional<std::string> WorkerProcesses::ended_early(int pid, std::chrono::microseconds patience) {
+  for (const auto deadline = std::chrono::steady_clock::now() + patience;;
+       std::this_thread::sleep_for(500us)) {
+    const std::scoped_lock lock{state_->mutex};
+    if (!state_->alive(pid)) return state_->endings.contains(pid) ? state_->endings.at(pid) : std::nullopt;
+    if (std::chrono::steady_clock::now() >= deadline || is_frozen(pid)) return std::nullopt;
+  }
 }
 
 std::optional<Config> inherited_worker_settings() {

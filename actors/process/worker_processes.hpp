@@ -25,12 +25,13 @@ class WorkerProcesses {
   int start();
   // True from start() until end().
   bool owns(int pid) const;
-  // Does nothing unless the process is one of these and has not been reaped.
+  // Does nothing unless the process is one of these and has not been reaped. Waits for a SIGSTOP to take
+  // effect.
   void signal(int pid, int signal);
   // Kills the worker if it is still alive, and says how it ended: "exit status 3", "SIGSEGV".
   std::string end(int pid);
-  // How the worker ended, if it has. Does not wait.
-  std::optional<std::string> ended_early(int pid);
+  // How the worker ended, if it has or does so within `patience`. A frozen one is not waited for.
+  std::optional<std::string> ended_early(int pid, std::chrono::microseconds patience = {});
 
  private:
   struct State;

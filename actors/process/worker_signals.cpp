@@ -22,7 +22,8 @@
 namespace troupe::detail {
 namespace {
 
-constexpr unsigned kReportSeconds = 2;
+// Naming the frames means reading the debug information, which takes seconds for a large program.
+constexpr unsigned kReportSeconds = 15;
 constexpr std::size_t kHandlerFrames = 2;  // The handler, and the kernel's way back from it.
 
 // What a handler tells its thread, through a pipe.

@@ -15,7 +15,7 @@ std::string signal_name(int signal);  // "SIGSEGV"
 void on_terminate(std::function<void()> callback);
 
 // Calls `callback` when a thread inside a CrashScope gets SIGSEGV, SIGBUS, SIGFPE, SIGILL or SIGABRT. The
-// process dies of that signal two seconds later, or at finish_crash().
+// process dies of that signal at finish_crash(), or else 15 seconds later.
 void on_crash(
     std::function<void(TaskId task, const std::string& signal_name, const std::string& backtrace)> callback);
 

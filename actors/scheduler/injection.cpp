@@ -1,5 +1,4 @@
-// Faults that are asked for, and chaos: faults drawn from a seed, of kinds and in numbers that a job
-// survives.
+// Faults that are asked for, and chaos: faults drawn from a seed, and only such as a job survives.
 #include <troupe/actors/scheduler/scheduler.hpp>
 
 #include <troupe/messages/hash.hpp>

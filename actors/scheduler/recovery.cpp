@@ -63,8 +63,8 @@ void Scheduler::blame_broken_link(NodeId holder, NodeId reader, bool was_news) {
       worker.strikes = 0;
       worker.cut_from.clear();
     }
-    worker.cut_from.insert(peer);
-    std::erase_if(worker.cut_from, [this](NodeId other) { return workers_.find(other) == nullptr; });
+    worker.cut_from[peer] += was_news ? 1 : 0;
+    std::erase_if(worker.cut_from, [this](const auto& link) { return workers_.find(link.first) == nullptr; });
     return {worker.cut_from.size(), worker.strikes += was_news ? 1 : 0};
   };
   const Suspicion holders = strike(holder, reader);
@@ -112,7 +112,10 @@ void Scheduler::forget_block(const BlockName& name, NodeId holder, const char* r
   inputs_lost_ |= was_complete != dataset->complete() || dataset->kind == BlockKind::map_output;
 }
 
-void Scheduler::on(news::WorkerLost& lost) { retire(lost.worker, lost.reason); }
+void Scheduler::on(news::WorkerLost& lost) {
+  if (workers_.find(lost.worker) != nullptr) workers_.pardon_peers_of(lost.worker);
+  retire(lost.worker, lost.reason);
+}
 
 void Scheduler::on(news::TaskCrashed& crashed) {
   WorkerRecord* worker = workers_.find(crashed.worker);

@@ -53,8 +53,7 @@ class RoundState {
   void plan(BlockTable& table, bool use_workers, std::vector<Order>& orders);
   void put_first(Work work, bool use_workers) { queues_[lane_of(*work.stage, use_workers)].push_front(work); }
   void drop_work();
-  // If the round makes a local checkpoint, forgets the results of the parts that have no copy. Says if any
-  // had none.
+  // Forgets the results of a local checkpoint's parts that have no copy. Says whether there were any.
   bool reopen_lost_checkpoint(BlockTable& table);
   bool has_work(Lane lane) const {
     return !queues_[lane].empty() || (lane == kWorkerLane && !preferred_.empty());

@@ -298,8 +298,7 @@ bool Scheduler::accept_map_output(const Attempt& attempt, const news::TaskEnded&
   return true;
 }
 
-// A local checkpoint cuts its lineage once its round has ended, so this is the last chance to make a part
-// again.
+// A local checkpoint cuts its lineage once its round has ended, so a lost part must be made again now.
 void Scheduler::finish(RoundState& round) {
   if (round.reopen_lost_checkpoint(table_)) return mark_stale(round);
   end_round(round, Outcome::succeeded);

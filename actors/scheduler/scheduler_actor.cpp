@@ -70,8 +70,8 @@ class SchedulerActor final : public NodeActor {
         events_{std::move(events)},
         scheduler_{settings_from(node().config)} {}
 
-  void lost(NodeId worker) override {
-    decide(news::WorkerLost{worker, "its process ended, or it fell silent"});
+  void lost(NodeId worker, std::string_view why) override {
+    decide(news::WorkerLost{worker, why.empty() ? explain_hang_up(worker) : std::string{why}});
   }
 
  private:
@@ -122,6 +122,15 @@ class SchedulerActor final : public NodeActor {
         if (from == kDriver && in.isRelease()) return release(in.getRelease(), message);
         unexpected(in);
     }
+  }
+
+  // A process closes its sockets an instant before its parent can learn how it ended.
+  std::string explain_hang_up(NodeId worker) const {
+    const std::optional<Member> member = members_->find(worker);
+    const auto end = member && member->is_local
+                         ? members_->supervisor().ended_early(member->pid, std::chrono::seconds{1})
+                         : std::nullopt;
+    return end ? "its process ended with " + *end : "it closed the connection";
   }
 
   void decide(News news) {

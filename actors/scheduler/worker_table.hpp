@@ -17,7 +17,7 @@ struct WorkerRecord {
   int running = 0;
   int strikes = 0;  // Times that a link between it and another worker failed.
   Time last_strike{};
-  std::set<NodeId> cut_from;  // The other ends of those links.
+  std::map<NodeId, int> cut_from;  // The other ends of those links, each with its share of the strikes.
   std::uint64_t last_used = 0;
   std::vector<int> free_slots;
   std::set<RoundId> wanted_by;  // Rounds that found it full, and have tasks for its cached blocks.
@@ -47,6 +47,13 @@ class WorkerTable {
   }
   void mark_leaving(NodeId id) {
     change(id, [](WorkerRecord& worker) { worker.leaving = true; });
+  }
+
+  // A link to a process that turns out to have died says nothing about its other end.
+  void pardon_peers_of(NodeId dead) {
+    for (auto& [id, worker] : workers_) {
+      if (const auto link = worker.cut_from.extract(dead)) worker.strikes -= link.mapped();
+    }
   }
 
   int take_slot(NodeId id) {

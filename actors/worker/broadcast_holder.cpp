@@ -82,7 +82,7 @@ class DriverHolder final : public NodeActor {
  public:
   using NodeActor::NodeActor;
 
-  void lost(NodeId node) override {
+  void lost(NodeId node, std::string_view /*why*/) override {
     sources_.erase(node);
     std::erase_if(waiting_, [node](const Address& taker) { return taker.node == node; });
     end_transfer(node);

@@ -64,7 +64,7 @@ class Executor final : public NodeActor {
   void start() override {
     if (self().node != kDriver) runtime().watch(self(), kDriver);
   }
-  void lost(NodeId /*node*/) override { leave(false); }
+  void lost(NodeId /*node*/, std::string_view /*why*/) override { leave(false); }
 
  private:
   static constexpr Duration kIdleAfter = 1s;
@@ -224,8 +224,7 @@ void start_worker_actors(const std::shared_ptr<Node>& node, ProcessHooks hooks) 
     fields.setBudgetBytes(node->config.memory);
   });
   spawn<Executor>(node, executor, std::move(hooks));
-  // Sent from this thread, so that the scheduler knows the driver before anything that the program asks of
-  // it.
+  // Sent from this thread, so that it reaches the scheduler before anything that the program asks for.
   node->runtime->send(kScheduler, {executor, std::move(hello), {}, nullptr});
 }
 

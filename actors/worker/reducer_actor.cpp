@@ -1,28 +1,11 @@
-// The receiving ends of streams: the reducer actor, with the task's side of its queue, and the copier.
+// The receiving end of the streams that feed a task: the reducer actor, and the task's side of its queue.
 #include <troupe/actors/worker/chunk.hpp>
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <deque>
 
 namespace troupe::detail {
 namespace {
-
-constexpr std::size_t kLargestChunkBytes = 512 << 10;
-constexpr std::size_t kSmallestChunkBytes = 32 << 10;
-constexpr std::size_t kBufferedBytes = 4 * kMiB;  // For all of one reducer's streams together.
-
-void write_request(wire::OpenStream::Builder out, DataId data, const StreamRequest& request,
-                   BucketRange buckets, std::size_t streams) {
-  out.setData(data);
-  fill_numbers(out.initPartitions(request.partitions.size()), request.partitions);
-  fill_numbers(out.initWriters(request.writers.size()), request.writers);
-  out.setFirstBucket(buckets.begin);
-  out.setEndBucket(buckets.end);
-  out.setChunkBytes(
-      std::clamp(kBufferedBytes / kFirstCredit / streams, kSmallestChunkBytes, kLargestChunkBytes));
-}
 
 // What a reducer actor has received and its task has not yet taken. Credit bounds it.
 struct Queue {
@@ -51,7 +34,7 @@ class ReducerActor final : public NodeActor {
       });
     }
   }
-  void lost(NodeId node) override {
+  void lost(NodeId node, std::string_view /*why*/) override {
     const auto stream = open_.extract(node);
     if (!stream) return;
     close_stream(node);
@@ -78,8 +61,7 @@ class ReducerActor final : public NodeActor {
     }
   }
 
-  // Even to a holder that was lost: its actor may have started only after the link broke, and never hear of
-  // it.
+  // Even to a holder that was lost: its actor may have started after the link broke, and not know.
   void close_stream(NodeId holder) {
     send(block_manager_on(holder), [](Outgoing out) { out.setCloseStream(); });
   }
@@ -173,125 +155,13 @@ class MergedStreams final : public PieceSource {
   Stream* taken_ = nullptr;
 };
 
-// Makes a copy of another process's block in this one's store.
-class CopierActor final : public NodeActor {
- public:
-  CopierActor(std::shared_ptr<Node> node, const Address& self, const Address& report_to,
-              wire::Copy::Reader request)
-      : NodeActor{std::move(node), self},
-        report_to_{report_to},
-        id_{request.getId()},
-        from_{request.getFrom()},
-        key_{request.getData(), request.getPartition(), request.getWriter()},
-        residence_{static_cast<Residence>(request.getResidence())},
-        kind_{static_cast<BlockKind>(request.getKind())} {}
-
-  void start() override {
-    runtime().watch(self(), from_);
-    send(block_manager_on(from_), [&](Outgoing out) {
-      write_request(out.initOpenStream(), key_.data, {from_, {key_.partition}, {key_.writer}}, {}, 1);
-      out.getOpenStream().setRunByRun(true);
-    });
-  }
-  void lost(NodeId /*node*/) override { give_up("its source cannot be reached"); }
-
- private:
-  void handle(Incoming in, const Message& message) override {
-    if (in.isStreamFailed()) {
-      const InputLost loss{in.getStreamFailed()};
-      if (loss.kind == LossKind::UNREACHABLE) return give_up(loss.what());
-      return report(wire::Copied::Outcome::SOURCE_LOST, loss.what());
-    }
-    if (!in.isChunk()) unexpected(in);
-    Chunk chunk{in.getChunk(), message};
-    try {
-      while (!chunk.empty()) append(chunk.take(key_.data, from_));
-      if (!chunk.last()) return send(message.from, [](Outgoing out) { out.setCredit(1); });
-      end_run();
-      node().blocks.put(
-          key_, std::make_shared<StoredBlock>(node().storage, kind_, KeptPartition{nullptr, std::move(runs_)},
-                                              residence_));
-      report(wire::Copied::Outcome::DONE, {});
-    } catch (const std::exception& error) {
-      give_up(error.what());
-    }
-  }
-
-  void give_up(const std::string& error) {
-    send(block_manager_on(from_), [](Outgoing out) { out.setCloseStream(); });
-    report(wire::Copied::Outcome::FAILED, error);
-  }
-
-  // Pieces keep their bounds and their order, so the copy reads exactly as the original does.
-  void append(Piece piece) {
-    if (!pieces_.empty() && (piece.bucket <= pieces_.back().bucket || piece.tag != pieces_.back().tag))
-      end_run();
-    pieces_.push_back(std::move(piece));
-  }
-  void end_run() {
-    if (pieces_.empty()) return;
-    std::vector<Extent> index;
-    std::uint64_t end = 0;
-    for (const Piece& piece : pieces_)
-      index.push_back({piece.bucket, piece.records, end += piece.bytes.size()});
-    const Buffer bytes = node().storage->pool->allocate(end);
-    char* at = bytes.data();
-    for (const Piece& piece : pieces_) at += piece.bytes.view().copy(at, piece.bytes.size());
-    runs_.push_back(Run::make(bytes.share(), std::move(index), pieces_.back().tag, file_, residence_));
-    pieces_.clear();
-  }
-
-  void report(wire::Copied::Outcome outcome, const std::string& error) {
-    send(report_to_, [&](Outgoing out) {
-      auto copied = out.initCopied();
-      copied.setId(id_);
-      copied.setOutcome(outcome);
-      copied.setError(to_text(error));
-    });
-    stop();
-  }
-
-  const Address report_to_;
-  const std::uint64_t id_;
-  const NodeId from_;
-  const BlockKey key_;
-  const Residence residence_;
-  const BlockKind kind_;
-  const std::shared_ptr<SpillFile> file_ = std::make_shared<SpillFile>(node().storage);
-  std::vector<Piece> pieces_;
-  Runs runs_;
-};
-
-const char* describe(LossKind kind) {
-  if (kind == LossKind::DAMAGED) return "does not match its checksum";
-  return kind == LossKind::MISSING ? "is gone" : "cannot be reached";
-}
-
 }  // namespace
-
-InputLost::InputLost(LossKind loss, DataId lost_data, PartitionIndex lost_partition, NodeId holder)
-    : Error{fmt::format("a block on worker {} {}", holder, describe(loss))},
-      kind{loss},
-      data{lost_data},
-      partition{lost_partition},
-      node{holder} {}
-
-void InputLost::write(wire::LostInput::Builder out) const {
-  out.setKind(kind);
-  out.setData(data);
-  out.setPartition(partition);
-  out.setNode(node);
-}
 
 std::unique_ptr<PieceSource> open_streams(const std::shared_ptr<Node>& node, DataId data,
                                           std::vector<StreamRequest> requests, BucketRange buckets,
                                           StreamClient client) {
   if (requests.empty()) return read_runs({});
   return std::make_unique<MergedStreams>(node, data, std::move(requests), buckets, std::move(client));
-}
-
-void start_copy(const std::shared_ptr<Node>& node, const Address& report_to, const Message& request) {
-  spawn<CopierActor>(node, node->new_address(Role::copier), report_to, Head{request.head}.get().getCopy());
 }
 
 }  // namespace troupe::detail

@@ -18,7 +18,7 @@ class ShuffleMapActor final : public NodeActor {
       for (int credit = kFirstCredit; credit > 0 && !done_; --credit) send_chunk();
     });
   }
-  void lost(NodeId /*node*/) override { stop(); }
+  void lost(NodeId /*node*/, std::string_view /*why*/) override { stop(); }
 
  private:
   static constexpr std::size_t kMostPieces = 4096;

@@ -31,6 +31,10 @@ struct StreamRequest {
   std::vector<TaskId> writers;
 };
 
+// `streams` is how many its reader has open, which share one allowance of buffered bytes.
+void write_request(wire::OpenStream::Builder out, DataId data, const StreamRequest& request,
+                   BucketRange buckets, std::size_t streams);
+
 // The task that a stream feeds.
 struct StreamClient {
   std::shared_ptr<Signal> signal;

@@ -8,8 +8,7 @@
 namespace troupe::detail {
 namespace {
 
-// The planner's limit on depth suits the usual stack and frames. A sanitized build or a low ulimit has less
-// room.
+// The planner's limit on depth suits the usual stack. A sanitized build or a low ulimit has less room.
 bool stack_is_nearly_full() {
   constexpr std::uintptr_t kSpareBytes = 256 << 10;
   thread_local const std::uintptr_t lowest = [] {

@@ -157,6 +157,26 @@ TEST_CASE_FIXTURE(Story, "losing a worker reruns only the map tasks whose output
   CHECK(is(tell(finished(again)).only<Launch>(), kResult, 0, kAlice));
 }
 
+TEST_CASE_FIXTURE(Story, "a worker is not blamed for failing to reach peers that turn out to have died") {
+  tell(news::WorkerLost{kBob, "killed"});
+  for (NodeId peer = kCarol; peer < kCarol + 5; ++peer) {
+    tell(joined(peer));
+    std::vector<Launch> reducers;
+    for (const Launch& map : tell(job({.round = peer, .maps = 2, .results = 2})).all<Launch>())
+      reducers = tell(finished(map)).all<Launch>();
+    const auto alices = std::ranges::find(reducers, kAlice, &Launch::worker);
+    REQUIRE(alices != reducers.end());
+
+    news::TaskEnded cut_off = missed_bobs_output(*alices, news::Loss::Kind::unreachable);
+    cut_off.loss.holder = peer;
+    Orders orders = tell(cut_off);
+    REQUIRE_FALSE(orders.has<order::RetireWorker>());
+    tell(news::WorkerLost{peer, "killed"});
+    while (!orders.has<order::EndRound>()) orders = tell(finished(orders.only<Launch>()));
+    tell(news::DataReleased{kMap});
+  }
+}
+
 TEST_CASE_FIXTURE(Story, "a recomputed output that differs from the one that was used fails the job") {
   news::TaskEnded other = finished(tell(missed_bobs_output(reach_reducer())).only<Launch>());
   other.digest = 2;

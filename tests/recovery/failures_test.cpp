@@ -29,7 +29,8 @@ TEST_CASE_FIXTURE(Scene, "records that were dealt out twice come once each, afte
   CHECK(bool{job.get() == calm});
   CHECK(repeated_tasks(job.report()) > 0);
   CHECK(eventually([&] { return ctx.workers().size() == 2 && !worker_pids(ctx).contains(victim.pid); }));
-  CHECK(logged("lost worker " + std::to_string(victim.id)));
+  CHECK(logged("lost worker " + std::to_string(victim.id) + " on " + victim.host +
+               ": its process ended with SIGKILL"));
 }
 
 TEST_CASE_FIXTURE(Scene, "only what the lost worker held is computed again") {
@@ -154,8 +155,12 @@ TEST_CASE_FIXTURE(Scene, "a stage that may have side effects gets no speculative
 
 TEST_CASE_FIXTURE(Scene, "a function that catches everything cannot hide a lost input") {
   const Context ctx{settings({.workers = 2})};
+  ctx.faults().pause();
   const auto shuffled = ctx.range(0, 50'000, 1, 4).repartition(2);
-  const Numbers calm = shuffled.collect();
+  const auto first = shuffled.async().collect();
+  run_tasks(ctx, first, 4 + 2);  // In turns, so that each worker has some of the output.
+  ctx.faults().resume();
+  const Numbers calm = first.get();
   ctx.faults().corrupt_block(ctx.workers().front().id);
   const auto swallow = [](auto& records) {
     Numbers read;
@@ -181,10 +186,11 @@ TEST_CASE_FIXTURE(Scene, "a function that crashes fails its own job, and no othe
     if (x == 0) await_note("go");
     return x;
   };
+  const std::string host = ctx.workers().front().host;
   const auto healthy = ctx.range(0, 100, 1, 4).repartition(1).map(kPatient).async().collect();
   const auto bad = ctx.range(0, 8, 1, 4).map(crash_on_five).set_name("fragile").async().collect();
-  for (const std::string& words : Strings{"the stage that ends in", "partition 2", "SIGSEGV", "crash_on_five",
-                                          ctx.workers().front().host, "after 4 attempts"})
+  for (const std::string& words :
+       Strings{"the stage that ends in", "partition 2", "SIGSEGV", "crash_on_five", host, "after 4 attempts"})
     CHECK_ERROR(bad.get(), words);
   note("go");
   CHECK(sorted(healthy.get()) == first_numbers(100));
@@ -224,10 +230,13 @@ TEST_CASE_FIXTURE(Scene, "a worker that freezes mid-shuffle is given up, while a
   run_tasks(ctx, job, 6 + 1);
   const std::vector<int> makers = notes("computed");
   const int frozen = *std::ranges::find_if(makers, [&](int pid) { return pid != busy_pid; });
+  const int frozen_id = worker_with_pid(ctx, frozen);
   ::kill(frozen, SIGSTOP);
   ctx.faults().resume();
   CHECK(sorted(job.get()) == first_numbers(6));
   check_replaced(ctx, {frozen});
+  CHECK(logged("lost worker " + std::to_string(frozen_id) + " on " + ctx.workers().front().host +
+               ": it was silent"));
 
   note("go");
   busy.get();
@@ -346,10 +355,11 @@ TEST_CASE_FIXTURE(Scene, "workers can be added, frozen, thawed, slowed and kille
 TEST_CASE_FIXTURE(Scene, "32 workers finish a job") {
   const Context ctx{settings({.workers = 32})};
   CHECK(ctx.default_parallelism() == 32);
-  CHECK(sorted(ctx.range(0, 640).repartition(32).collect()) == first_numbers(640));
+  // This comes first, while no slot can be held by a straggler that has lost its race.
   ctx.range(0, 32).for_each(computed);
   const std::vector<int> makers = notes("computed");
   CHECK(std::set(makers.begin(), makers.end()) == worker_pids(ctx));
+  CHECK(sorted(ctx.range(0, 640).repartition(32).collect()) == first_numbers(640));
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 
 #include <csignal>
 #include <iterator>
-#include <thread>
 
 namespace troupe::test {
 
@@ -31,14 +30,6 @@ void append_line(const std::string& path, const std::string& line) {
 
 }  // namespace
 
-bool eventually(const std::function<bool()>& condition) {
-  for (const auto start = std::chrono::steady_clock::now(); std::chrono::steady_clock::now() < start + 1min;
-       std::this_thread::sleep_for(2ms)) {
-    if (condition()) return true;
-  }
-  return false;
-}
-
 void note(const std::string& topic) { append_line(notes_path(topic), std::to_string(::getpid())); }
 
 std::vector<int> notes(const std::string& topic) {
@@ -50,13 +41,13 @@ void await_note(const std::string& topic) {
   if (!eventually([&] { return !notes(topic).empty(); })) throw Fatal{"nobody noted " + topic};
 }
 
-Number computed(Number x) {
+Number Computed::operator()(Number x) const {
   note("computed");
   return x;
 }
 
 Number held_at_zero(Number x) {
-  if (x != 0 || !notes("held").empty()) return x;
+  if (x != 0 || !fs::create_directory(notes_path("first at zero"))) return x;
   note("held");
   await_note("go");
   return x;
@@ -74,12 +65,6 @@ Numbers sorted(Numbers numbers) {
 }
 
 bool contains(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
-
-bool is_running(int pid) {
-  std::string status;
-  std::getline(std::ifstream{"/proc/" + std::to_string(pid) + "/stat"}, status);
-  return !status.empty() && !contains(status, ") Z");
-}
 
 std::size_t process_figure(int pid, const std::string& file, const std::string& label) {
   std::ifstream words{"/proc/" + std::to_string(pid) + "/" + file};
@@ -126,7 +111,9 @@ Child::~Child() {
 }
 
 void Child::signal(int number) const {
-  if (!status_) ::kill(pid_, number);
+  if (status_) return;
+  ::kill(pid_, number);
+  if (siginfo_t info{}; number == SIGSTOP) ::waitid(P_PID, pid_, &info, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 int Child::wait() {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../files/folder.hpp"
+#include "../support/waiting.hpp"
 
 #include <troupe/troupe.hpp>
 
@@ -23,18 +24,23 @@ using Step = Number (*)(Number);
 
 inline constexpr std::size_t kMiB = 1 << 20;
 // For the tests that wait for a worker to be given up. A loaded machine must not come near it.
-inline constexpr auto kShortTimeout = 2500ms;
-
-// Whether the condition comes true within a minute.
-bool eventually(const std::function<bool()>& condition);
+inline constexpr auto kShortTimeout = 4s;
 
 void note(const std::string& topic);
 // The process of each note on the topic, in order.
 std::vector<int> notes(const std::string& topic);
 void await_note(const std::string& topic);
 
-// Passes a number on, and notes "computed".
-Number computed(Number x);
+// Passes a number on, and notes "computed". It owns up to that side effect, so that a task which a loaded
+// machine holds up gets no speculative copy, and the notes can be counted.
+struct Computed {
+  static constexpr detail::Needs kNeeds{.one_copy = true};
+  Number operator()(Number x) const;
+  void encode(Writer& /*out*/) const {}
+  static Computed decode(Reader& /*in*/) { return {}; }
+};
+inline constexpr Computed computed;
+
 // Passes a number on. The first attempt at a 0 notes "held", and waits for "go".
 Number held_at_zero(Number x);
 
@@ -51,7 +57,6 @@ Numbers first_numbers(Number count);
 Numbers sorted(Numbers numbers);
 bool contains(const std::string& text, std::string_view part);
 
-bool is_running(int pid);
 // A figure from a file of /proc/PID, such as "VmHWM:" in "status".
 std::size_t process_figure(int pid, const std::string& file, const std::string& label);
 std::set<int> worker_pids(const Context& ctx);
@@ -79,8 +84,8 @@ class Child {
   ~Child();
 
   int pid() const { return pid_; }
-  void signal(int number) const;
-  int wait();  // Its exit status, or 128 and the signal that ended it.
+  void signal(int number) const;  // Waits for a SIGSTOP to take effect.
+  int wait();                     // Its exit status, or 128 and the signal that ended it.
   std::string output() const { return folder_.read("output"); }
 
  private:

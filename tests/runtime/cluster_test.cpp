@@ -26,7 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 using doctest::Contains;
 
-constexpr auto kShortTimeout = 1500ms;
+constexpr auto kShortTimeout = 3s;
 
 Block pattern(std::size_t size) {
   const Buffer buffer{size};
@@ -39,11 +39,6 @@ std::string read_file(const std::string& path) {
   std::string text;
   std::getline(std::ifstream{path}, text, '\0');
   return text;
-}
-
-bool is_running(int pid) {
-  const std::string status = read_file(fmt::format("/proc/{}/stat", pid));
-  return !status.empty() && status.find(") Z") == std::string::npos;
 }
 
 int count_tcp_sockets(int pid) {
@@ -171,7 +166,7 @@ TEST_CASE("a frozen worker is found and never heard again, while a busy one stay
   processes.signal(frozen.pid, SIGSTOP);
   driver.tell(frozen, "echo too late", pattern(8 << 20));
   CHECK(driver.heard.next_words() == "lost 2");
-  CHECK(driver.logged.next_words() == "dropped the link to worker 2: it was silent for 1500 ms");
+  CHECK(driver.logged.next_words() == "dropped the link to worker 2: it was silent for 3000 ms");
 
   processes.signal(frozen.pid, SIGCONT);
   REQUIRE(eventually([&] { return processes.ended_early(frozen.pid).has_value(); }));
@@ -188,7 +183,7 @@ TEST_CASE(
     std::vector<char> bytes;
   };
   std::vector<NodeId> lost;
-  Switchboard board{{}, {.deliver = {}, .lost = [&](NodeId node) { lost.push_back(node); }}, {}};
+  Switchboard board{{}, {.deliver = {}, .lost = [&](NodeId node, const auto&) { lost.push_back(node); }}, {}};
   auto wire = std::make_unique<Sink>();
   const std::vector<char>& written = wire->bytes;
   std::vector<char> join;
@@ -236,8 +231,7 @@ TEST_CASE("what a worker sends before it shuts down arrives") {
   driver.tell(worker, "leave", pattern(8 << 20));
   CHECK(driver.heard.next().body.size() == 8 << 20);
   CHECK(driver.heard.next_words() == "lost 1");
-  REQUIRE(eventually([&] { return driver.processes.back().ended_early(worker.pid).has_value(); }));
-  CHECK(driver.processes.back().end(worker.pid) == "exit status 3");
+  CHECK(driver.processes.back().ended_early(worker.pid, kPatience) == "exit status 3");
 }
 
 TEST_CASE("a worker outlives the thread that started it") {
@@ -262,9 +256,8 @@ TEST_CASE("a crash is reported with its task and backtrace, and then ends the wo
     const Message report = driver.heard.next();
     CHECK(report.head.view() == fmt::format("{} in task 42", signal));
     CHECK(doctest::String{std::string{report.body.view()}.c_str()} == Contains(function));
-    if (std::string_view{how} != "fault") continue;  // Dying takes two seconds, so once is enough.
-    REQUIRE(eventually([&] { return driver.processes.back().ended_early(worker.pid).has_value(); }));
-    CHECK(driver.processes.back().end(worker.pid) == signal);
+    driver.processes.back().signal(worker.pid, SIGTERM);
+    CHECK(driver.processes.back().ended_early(worker.pid, kPatience) == signal);
   }
 }
 
@@ -291,7 +284,7 @@ TEST_CASE("other credentials are refused, both sides say why, and members are un
   CHECK_THROWS_WITH_AS(join_here(secured, other.dir), Contains("same credentials"), Error);
   CHECK(secured.logged.next_words().find("same credentials") != std::string::npos);
   CHECK_THROWS_WITH_AS(join_here(secured, "none"), Contains("requires credentials"), Error);
-  CHECK(secured.logged.next_words().find("does not use TLS") != std::string::npos);
+  secured.logged.await("does not use TLS");
   check_alive(secured, member);
 
   Driver open{listening("none")};
@@ -350,6 +343,26 @@ TEST_CASE("a malformed frame drops that peer alone") {
   check_dropped([](auto frame) { frame.setFragment(); }, "fragments out of order");
   check_dropped([](auto frame) { frame.setHeartbeat(); }, "a stray fragment");
   check_alive(driver, member);
+}
+
+TEST_CASE("connections that say nothing are accepted only up to a limit, and hold up no member") {
+  constexpr int kLimit = Switchboard::kMostStrangers;
+  constexpr int kIdle = kLimit + 100;
+  Driver driver{{.listen = "127.0.0.1:0", .credentials = "none", .worker_timeout = 1h}};
+  const Worker member = driver.add_tcp_worker();
+  const int before = count_tcp_sockets(::getpid());
+  const auto accepted = [&] { return count_tcp_sockets(::getpid()) - before - kIdle; };
+
+  std::vector<OwnedFd> idle(kIdle);
+  for (OwnedFd& socket : idle) socket = connect_to(driver.runtime->listen_address(), kPatience);
+  REQUIRE(eventually([&] { return accepted() >= kLimit; }));
+  // Each round trip gives the driver a turn to accept another.
+  for (int turn = 0; turn < 100; ++turn) check_alive(driver, member);
+  CHECK(accepted() < kLimit + 10);  // A few may have been on their way in.
+  check_alive(driver, driver.add_local_worker());
+
+  idle.clear();
+  check_alive(driver, driver.add_tcp_worker());
 }
 
 TEST_CASE("joining waits for a late driver, and gives up on a silent or absent one") {

@@ -20,15 +20,6 @@ Message words(std::string_view head, Block body, Address from) {
   return {from, Block::copy_of(head), std::move(body), nullptr};
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(1ms);
-  }
-  return true;
-}
-
 void Transcript::add(Message message) {
   const std::scoped_lock lock{mutex_};
   messages_.push_back(std::move(message));
@@ -56,7 +47,7 @@ bool Transcript::empty() {
 std::unique_ptr<Actor> actor(std::function<void(const Message&)> receive) {
   struct Toy final : Actor {
     void receive(const Message& message) override { take(message); }
-    void lost(NodeId node) override { take(words("lost " + std::to_string(node))); }
+    void lost(NodeId node, std::string_view /*why*/) override { take(words("lost " + std::to_string(node))); }
     std::function<void(const Message&)> take;
   };
   auto toy = std::make_unique<Toy>();
@@ -145,7 +136,10 @@ void obey(Runtime& runtime, const Message& message) {
   const ScratchFolder scratch{config.spill_dir};
   const auto runtime = CafRuntime::start_worker(config, scratch.path(), 1);
   const Address self{runtime->node(), Role::executor};
-  on_terminate([&] { runtime->send(kProbe, words("asked to end", {}, self)); });
+  on_terminate([&] {
+    finish_crash();
+    runtime->send(kProbe, words("asked to end", {}, self));
+  });
   on_crash([&](TaskId task, const std::string& signal, const std::string& backtrace) {
     runtime->send(kProbe,
                   words(signal + " in task " + std::to_string(task), Block::copy_of(backtrace), self));

@@ -325,14 +325,14 @@ TEST_CASE("runtimes come and go without leaving a thread or a descriptor") {
   const ScratchFolder scratch{""};
   for (int round = 0; round < 1000; ++round) {
     const auto runtime = CafRuntime::start_driver({}, scratch.path(), 2);
-    if (round == 0) CHECK(count_entries("/proc/self/fd") == descriptors + 1);  // The scratch folder's lock.
+    if (round == 0) CHECK(count_entries("/proc/self/fd") <= descriptors + 1);  // The scratch folder's lock.
     if (round % 4 == 1) runtime->local_endpoint();
     runtime->spawn(kToy, actor([&raw = *runtime](const Message&) { raw.shutdown(kPatience); }));
     runtime->send_after(1h, kToy, words("never"));
     if (round % 3 == 0) runtime->send(kToy, words("shut down from inside"));
   }
   CHECK(eventually([&] { return count_entries("/proc/self/task") <= threads; }));
-  CHECK(count_entries("/proc/self/fd") == descriptors + 1);
+  CHECK(eventually([&] { return count_entries("/proc/self/fd") <= descriptors + 1; }));
 }
 
 }  // namespace

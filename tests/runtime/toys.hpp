@@ -1,6 +1,8 @@
 // Toy actors whose messages are words, and a driver that starts this test program as its workers.
 #pragma once
 
+#include "../support/waiting.hpp"
+
 #include <troupe/actors/caf/caf_runtime.hpp>
 #include <troupe/actors/process/scratch_folder.hpp>
 #include <troupe/actors/process/worker_processes.hpp>
@@ -13,14 +15,13 @@
 namespace troupe::detail::toys {
 
 using namespace std::chrono_literals;
+using test::eventually;
+using test::is_running;
+using test::kPatience;
 
-inline constexpr auto kPatience = 60s;  // Only a failing test waits this long.
 inline constexpr Address kProbe{kDriver, Role::scheduler};
 
 Message words(std::string_view head, Block body = {}, Address from = kProbe);
-
-// Polls until the condition holds. False if it never does.
-bool eventually(const std::function<bool()>& condition);
 
 // Text that other threads add and the test's thread awaits.
 class Transcript {

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <thread>
 
+#include "../files/folder.hpp"
 #include "harness.hpp"
 
 namespace troupe::test {
@@ -16,15 +17,14 @@ namespace {
 namespace fs = std::filesystem;
 
 struct SpillFolder {
-  SpillFolder() { REQUIRE(mkdtemp(path.data()) != nullptr); }
-  ~SpillFolder() { fs::remove_all(path); }
   std::int64_t entries() const {
     std::error_code vanished;
     std::int64_t found = 0;
     for (fs::recursive_directory_iterator at{path, vanished}, end; at != end; at.increment(vanished)) ++found;
     return found;
   }
-  std::string path = fs::temp_directory_path() / "troupe-test-XXXXXX";
+  TempFolder folder;
+  std::string path = folder.path();
 };
 
 class Log {
@@ -54,8 +54,8 @@ std::vector<void*> handlers() {
 
 // Whatever this process and its children write to stdout and stderr meanwhile.
 std::string output_of(const std::function<void()>& work) {
-  const SpillFolder folder;
-  const std::string path = folder.path + "/output";
+  const TempFolder folder;
+  const std::string path = folder / "output";
   const auto redirect = [](int out, int error) {
     std::fflush(nullptr);
     dup2(out, STDOUT_FILENO);
@@ -70,8 +70,7 @@ std::string output_of(const std::function<void()>& work) {
     redirect(open_file(), open_file());
     work();
   }
-  std::ifstream file{path};
-  return {std::istreambuf_iterator{file}, {}};
+  return folder.read("output");
 }
 
 // How often the other threads of this process have gone to sleep or been pre-empted.

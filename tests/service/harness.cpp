@@ -6,7 +6,6 @@
 
 #include <filesystem>
 #include <fstream>
-#include <thread>
 
 // AddressSanitizer replaces malloc, and then defines this.
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
@@ -30,13 +29,7 @@ Numbers shuffled(const Numbers& numbers) { return numbers.repartition(2); }
 
 Count count(const Numbers& numbers, JobOptions options) { return numbers.async(std::move(options)).count(); }
 
-void wait_until(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 60s;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) FAIL("a condition did not come true within a minute");
-    std::this_thread::sleep_for(2ms);
-  }
-}
+void wait_until(const std::function<bool()>& condition) { REQUIRE(eventually(condition)); }
 
 std::int64_t heap_bytes() {
   if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();

@@ -1,6 +1,8 @@
 // What the service tests share. Their pipelines are made of the few steps below, which compile once.
 #pragma once
 
+#include "../support/waiting.hpp"
+
 #include <troupe/troupe.hpp>
 
 #include <doctest/doctest.h>
@@ -22,7 +24,7 @@ Numbers failing(const Context& ctx);
 Numbers shuffled(const Numbers& numbers);
 Count count(const Numbers& numbers, JobOptions options = {});
 
-// Fails the test if the condition stays false for a minute.
+// Fails the test if the condition never comes true.
 void wait_until(const std::function<bool()>& condition);
 
 #define CHECK_CANCELLED(job, words) \

@@ -89,7 +89,7 @@ std::string Cluster::end(int pid) {
   return "SIGKILL";
 }
 
-std::optional<std::string> Cluster::ended_early(int pid) {
+std::optional<std::string> Cluster::ended_early(int pid, Duration /*patience*/) {
   return machine(pid).process->is_alive() ? std::nullopt : std::optional{end(pid)};
 }
 

@@ -51,7 +51,7 @@ class Cluster final : Supervisor {
   bool owns(const std::string& /*host*/, int pid) override { return !machine(pid).is_remote; }
   void signal(int pid, int signal) override;
   std::string end(int pid) override;
-  std::optional<std::string> ended_early(int pid) override;
+  std::optional<std::string> ended_early(int pid, Duration patience) override;
 
   Machine& add_machine(bool is_remote);
 

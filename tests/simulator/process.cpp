@@ -153,7 +153,7 @@ void Process::call(Cell& cell, const Mail& mail) try {
     cell.actor->receive(*message);
   } else if (const auto* peer = std::get_if<NodeId>(&mail)) {
     world_.trace(fmt::format("{} hears that {} is lost", describe(cell.address), *peer));
-    cell.actor->lost(*peer);
+    cell.actor->lost(*peer, {});
   } else {
     cell.actor->start();
   }

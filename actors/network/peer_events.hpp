@@ -11,7 +11,7 @@ namespace troupe::detail {
 // Called on the gateway's thread, in the order in which things happen. Neither may block.
 struct PeerEvents {
   std::function<void(const Address& to, Message message)> deliver;
-  std::function<void(NodeId node)> lost;
+  std::function<void(NodeId node, const std::string& why)> lost;  // As for Actor::lost.
 };
 
 // Where other workers reach a worker. Either may be empty.
