@@ -118,6 +118,7 @@ struct Step {
   StorageLevel level = StorageLevel::none;
   bool irreplaceable = false;  // Its blocks are a local checkpoint.
   bool checkpointed = false;
+  bool held = true;  // A handle or another job may reach it, and not only the steps of its plan.
   Needs needs;
   StepCode code;
   std::vector<const Step*> inputs;  // An exchange's second input, if any, is its placer.

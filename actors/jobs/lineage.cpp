@@ -30,6 +30,15 @@ void check_depth(const Plan& plan) {
   }
 }
 
+// Nothing can take a new reference to a node that only its readers refer to, so this stays true.
+void mark_held(Plan& plan, const std::vector<LineagePtr>& nodes) {
+  std::vector<long> known(nodes.size(), 1);  // The list itself has one reference to each.
+  for (const Step& step : plan.steps) {
+    for (const Step* input : step.inputs) ++known[input - plan.steps.data()];
+  }
+  for (std::size_t i = 0; i + 1 < nodes.size(); ++i) plan.steps[i].held = nodes[i].use_count() > known[i];
+}
+
 // Not one that depends on sampled bounds, or on captures that cannot be compared.
 bool is_plain_function(const Lineage& placer) {
   return placer.inputs.empty() && placer.step.code.prepared.empty() && !placer.step.needs.driver;
@@ -199,6 +208,7 @@ std::shared_ptr<Plan> make_plan(const std::vector<LineagePtr>& nodes) {
     steps.emplace(node.get(), &step);
   }
   check_depth(*plan);
+  mark_held(*plan, nodes);
   return plan;
 }
 

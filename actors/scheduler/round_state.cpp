@@ -106,6 +106,24 @@ bool RoundState::reopen_lost_checkpoint(BlockTable& table) {
   return missing_results != 0;
 }
 
+std::vector<DataId> RoundState::spent_shuffles(BlockTable& table) const {
+  constexpr int kGenerationsKept = 2;  // So one damaged block is made again by one task.
+  const std::vector<Step>& steps = request.plan->steps;
+  std::vector<int> complete_after(steps.size(), kGenerationsKept);
+  std::vector<DataId> spent;
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    const Step& step = steps[i];
+    int complete = step.held ? 0 : complete_after[i];
+    const Dataset* outputs = step.kind == StepKind::shuffle ? table.find(step.id) : nullptr;
+    if (outputs != nullptr && outputs->complete() && complete++ == kGenerationsKept) spent.push_back(step.id);
+    for (const Step* input : step.inputs) {
+      int& least = complete_after[input - steps.data()];
+      least = std::min(least, complete);
+    }
+  }
+  return spent;
+}
+
 void RoundState::announce(Stage& stage, PartitionIndex needed, std::vector<Order>& orders) const {
   if (stage.announced && *stage.announced >= needed + stage.finished) return;
   stage.announced = needed + stage.finished;

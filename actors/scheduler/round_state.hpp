@@ -55,6 +55,8 @@ class RoundState {
   void drop_work();
   // Forgets the results of a local checkpoint's parts that have no copy. Says whether there were any.
   bool reopen_lost_checkpoint(BlockTable& table);
+  // The shuffles that every handle, and this round, can reach only through two later ones that are complete.
+  std::vector<DataId> spent_shuffles(BlockTable& table) const;
   bool has_work(Lane lane) const {
     return !queues_[lane].empty() || (lane == kWorkerLane && !preferred_.empty());
   }

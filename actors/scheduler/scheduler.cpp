@@ -294,8 +294,22 @@ bool Scheduler::accept_map_output(const Attempt& attempt, const news::TaskEnded&
   add_holder(attempt.name, attempt.worker, false);
   if (outputs.complete()) {
     for (const RoundId waiter : std::exchange(outputs.waiting, {})) mark_stale(rounds_.at(waiter));
+    if (!settings_.use_workers) drop_spent_shuffles(*attempt.round);
   }
   return true;
+}
+
+// Old shuffles only shorten the recovery from a lost worker. With no workers, a loop is better off reusing
+// their memory. Their digests stay, since lineage can still make them again.
+void Scheduler::drop_spent_shuffles(const RoundState& round) {
+  for (const DataId shuffle : round.spent_shuffles(table_)) {
+    Dataset& outputs = *table_.find(shuffle);
+    for (PartitionIndex i = 0; i < outputs.blocks.size(); ++i) {
+      if (BlockTable::remove_holder(outputs, i, kDriver))
+        orders_.emplace_back(order::DropBlocks{kDriver, outputs.key_of(shuffle, i)});
+    }
+    announce(event::DataReleased{shuffle});
+  }
 }
 
 // A local checkpoint cuts its lineage once its round has ended, so a lost part must be made again now.

@@ -78,6 +78,7 @@ class Scheduler {
   void cancel(TaskId task, Duration more_grace = {});
   void succeed(const Attempt& attempt, news::TaskEnded& ended);
   bool accept_map_output(const Attempt& attempt, const news::TaskEnded& ended);
+  void drop_spent_shuffles(const RoundState& round);
   void finish(RoundState& round);
   void end_round(RoundState& round, Outcome outcome, std::string error = {});
   void announce_end(TaskId task, const Attempt& attempt, Outcome outcome, std::string error = {},

@@ -314,5 +314,35 @@ TEST_CASE_FIXTURE(Story, "with no worker left, a job waits for the stated time")
   }
 }
 
+TEST_CASE("with no workers, a shuffle goes once two later ones stand between it and every handle") {
+  constexpr DataId kHeld = 3;
+  constexpr DataId kLast = 9;
+  const auto plan = std::make_shared<Plan>();
+  plan->steps.resize(kLast);
+  for (DataId id = 1; Step & step : plan->steps) {
+    step.id = id++;
+    step.partitions = 1;
+    step.kind = step.id == kLast ? StepKind::result : StepKind::shuffle;
+    step.held = step.id == kHeld || step.id == kLast;
+    if (step.id > 1) step.inputs = {&step - 1};
+  }
+  const auto dropped_with = [&](bool use_workers) {
+    Scheduler scheduler{{.use_workers = use_workers}};
+    Orders orders{scheduler.handle(joined(kDriver), {})};
+    if (use_workers) orders = {scheduler.handle(joined(kAlice), {})};
+    orders = {scheduler.handle(news::RoundSubmitted{1, plan, {0}}, {})};
+    std::vector<DataId> dropped;
+    while (orders.has<Launch>()) {
+      orders = {scheduler.handle(finished(orders.only<Launch>()), {})};
+      for (const auto& drop : orders.all<order::DropBlocks>()) dropped.push_back(drop.key.data);
+    }
+    CHECK(orders.only<order::EndRound>().outcome == Outcome::succeeded);
+    return dropped;
+  };
+
+  CHECK(dropped_with(false) == std::vector<DataId>{1, 4, 5, 6});
+  CHECK(dropped_with(true).empty());
+}
+
 }  // namespace
 }  // namespace troupe::detail
