@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 #include <xxhash.h>
+#ifdef __x86_64__
+#include <xxh_x86dispatch.h>  // Has the same calls pick the widest vector instructions at run time.
+#endif
 
 #include <new>
 

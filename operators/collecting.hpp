@@ -39,9 +39,14 @@ class RecordBlock {
     std::vector<Owned<T>> records;
     std::size_t total = 0;
     for (const Block& block : blocks) total += count_in(block);
-    records.reserve(total);
+    reserve_more(records, total);
     for (Block& block : blocks) {
-      RecordBlock<Owned<T>>::read(block, [&](Owned<T>&& record) { records.push_back(std::move(record)); });
+      if constexpr (Flat<T> && std::is_move_assignable_v<T> && alignof(T) <= alignof(std::uint64_t)) {
+        const auto* first = reinterpret_cast<const T*>(block.data());
+        records.insert(records.end(), first, first + count_in(block));
+      } else {
+        RecordBlock<Owned<T>>::read(block, [&](Owned<T>&& record) { records.push_back(std::move(record)); });
+      }
       block = {};
     }
     return records;
@@ -52,17 +57,20 @@ class RecordBlock {
   std::uint64_t count_ = 0;
 };
 
+template <class T>
+Block to_record_block(Cursor<T>& records, const Task& task) {
+  RecordBlock<T> block;
+  drain(records, [&](Batch<T> batch) {
+    block.add(batch);
+    task.check_result_size(block.bytes());
+  });
+  return block.finish();
+}
+
 // The root of a round that brings back whole partitions as RecordBlocks.
 template <class T>
 LineagePtr collect_root(const LineagePtr& input, Call call) {
-  return make_result(input, call, [](Opening at) {
-    RecordBlock<T> block;
-    drain(*at.input<T>(), [&](Batch<T> batch) {
-      block.add(batch);
-      at.task.check_result_size(block.bytes());
-    });
-    return block.finish();
-  });
+  return make_result(input, call, [](Opening at) { return to_record_block(*at.input<T>(), at.task); });
 }
 
 // The root of a round that gives each partition's record count, as an int64_t.

@@ -29,10 +29,16 @@ class PartitionFetcher final : public RangeState<Element> {
 
  private:
   bool refill() override {
-    for (records_.clear(); records_.empty() && next_ < root_->partitions(); ++next_) {
-      RecordBlock<Element>::read(fetch_partition(root_, call_, options_, next_),
-                                 [this](Element&& record) { records_.emplace(std::move(record)); });
+    records_.clear();
+    for (; unread_ == 0 && next_ < root_->partitions(); ++next_) {
+      block_ = {};
+      block_ = fetch_partition(root_, call_, options_, next_);
+      bytes_ = Reader{block_.view()};
+      unread_ = RecordBlock<Element>::count_in(block_);
     }
+    const std::size_t count = std::min<std::uint64_t>(unread_, batch_capacity<Element>);
+    decode_records(bytes_, count, records_, [](Reader& in) { return decode<Element>(in); });
+    unread_ -= records_.size();
     this->at = records_.begin();
     this->end = records_.end();
     return !records_.empty();
@@ -42,6 +48,9 @@ class PartitionFetcher final : public RangeState<Element> {
   Call call_;
   JobOptions options_;
   PartitionIndex next_ = 0;
+  Block block_;
+  Reader bytes_;
+  std::uint64_t unread_ = 0;
   Records<Element> records_;
 };
 

@@ -121,7 +121,8 @@ class JoiningOperators : public Transformations<T, JoiningOperators<T>> {
     static_cast<void>(require_same_keys<typename T::first_type, typename U::first_type>());
     const Call call{"subtract_by_key", site};
     const auto keys_only = derive(other.node(), call, keeps_keys, [](Opening at) {
-      return map_cursor(at.input<U>(), [](const U& pair) { return std::pair{pair.first, Nothing{}}; });
+      return pick_cursor<std::pair<typename U::first_type, Nothing>>(at.input<U>(),
+                                                                     PickAsKey<PickKey, Nothing{}>{});
     });
     return detail::join<kAntiJoin>(this->self(), keys_only, call, partitions);
   }

@@ -5,6 +5,7 @@
 #include <troupe/operators/combining.hpp>
 #include <troupe/operators/core/distinct_sketch.hpp>
 #include <troupe/operators/result_map.hpp>
+#include <troupe/shuffle/sorter.hpp>
 
 namespace troupe::detail {
 
@@ -20,7 +21,7 @@ class KeyedActions : public Actions<T, Self, KeyedActions<T, Self>> {
   // A map from each record to how often it occurs.
   auto count_by_value(Site site = {}) const {
     if constexpr (require_codec<T>()) {
-      return count_by<T>({"count_by_value", site}, [](const T& record) -> const T& { return record; });
+      return count_by<T>({"count_by_value", site}, std::identity{});
     }
   }
 
@@ -28,15 +29,20 @@ class KeyedActions : public Actions<T, Self, KeyedActions<T, Self>> {
   auto count_by_key(Site site = {}) const
     requires Pair<T>
   {
-    return count_by<typename T::first_type>({"count_by_key", site},
-                                            [](const T& pair) -> auto& { return pair.first; });
+    return count_by<typename T::first_type>({"count_by_key", site}, PickKey{});
   }
 
   // A map from each key to its last value.
   auto collect_as_map(Site site = {}) const
     requires Pair<T>
   {
-    return to_map({"collect_as_map", site}, this->rdd());
+    const Call call{"collect_as_map", site};
+    using V = Owned<typename T::second_type>;
+    if constexpr (Lendable<V>)
+      return to_map(call, detail::reduce_by_key(this->rdd(), call, {},
+                                                portable([](V& kept, V later) { kept = std::move(later); })));
+    else
+      return to_map(call, this->rdd());
   }
 
   // The result of reduce_by_key, as a map.
@@ -65,7 +71,9 @@ class KeyedActions : public Actions<T, Self, KeyedActions<T, Self>> {
     const auto kernel = [](Opening at, int precision) {
       DistinctSketch sketch{precision};
       drain(*at.input<T>(), [&sketch](Batch<T> batch) {
-        for (const T& record : batch) sketch.add(hash_batch_key(record));
+        std::uint64_t hashes[kBatchRecords];
+        for (std::size_t i = 0; i < batch.size; ++i) hashes[i] = hash_batch_key(batch[i]);
+        sketch.add({hashes, batch.size});
       });
       return sketch.to_block();
     };
@@ -107,28 +115,41 @@ class KeyedActions : public Actions<T, Self, KeyedActions<T, Self>> {
   template <class K, class KeyOf>
   auto count_by(Call call, KeyOf /*key_of*/) const {
     const auto ones = derive(this->lineage(), call, like_input, [](Opening at) {
-      return map_cursor(at.input<T>(),
-                        [](const T& record) { return std::pair<K, std::int64_t>{KeyOf{}(record), 1}; });
+      return pick_cursor<std::pair<K, std::int64_t>>(at.input<T>(), PickAsKey<KeyOf, std::int64_t{1}>{});
     });
     return to_map(call, detail::reduce_by_key(ones, call, {}, portable(std::plus{})));
   }
 
+  // Each task sorts its pairs, since a map is many times quicker to fill in order.
   template <class K, class V>
   auto to_map(Call call, const Rdd<std::pair<K, V>>& pairs) const {
-    using Entry = Owned<std::pair<K, V>>;
-    return this->gather(
-        call, collect_root<std::pair<K, V>>(pairs.node(), call), [call](std::vector<Block>& blocks) {
-          ResultMap<Owned<K>, Owned<V>> map;
-          for (Block& block : blocks) {
-            RecordBlock<Entry>::read(std::exchange(block, {}), [&](Entry&& entry) {
-              const auto [found, is_new] = map.insert_or_assign(entry.first, std::move(entry.second));
-              if (!is_new && !key_equal(found->first, entry.first))
-                throw JobError{call.name +
-                               std::string{": the key's operator< cannot tell two different keys apart"}};
-            });
-          }
-          return map;
-        });
+    const auto kernel = [](Opening at) {
+      Sorter<std::pair<K, V>> sorter{SortOrder{}, at.task};
+      drain(*at.input<std::pair<K, V>>(), [&sorter](auto batch) { sorter.add(batch); });
+      sorter.sort();
+      return to_record_block(sorter, at.task);
+    };
+    return this->gather(call, make_result(pairs.node(), call, kernel), [call](std::vector<Block>& blocks) {
+      ResultMap<Owned<K>, Owned<V>> map;
+      for (Block& block : blocks) insert_all(call, std::exchange(block, {}), map);
+      return map;
+    });
+  }
+
+  template <class Map>
+  static void insert_all(Call call, const Block& sorted, Map& map) {
+    using Entry = std::pair<typename Map::key_type, typename Map::mapped_type>;
+    constexpr int kMostSteps = 4;
+    auto next = map.begin();
+    RecordBlock<Entry>::read(sorted, [&](Entry&& entry) {
+      for (int i = 0; i < kMostSteps && next != map.end() && map.key_comp()(next->first, entry.first); ++i)
+        ++next;
+      const std::size_t size_before = map.size();
+      const auto found = map.insert_or_assign(next, entry.first, std::move(entry.second));
+      if (map.size() == size_before && !key_equal(found->first, entry.first))
+        throw JobError{call.name + std::string{": the key's operator< cannot tell two different keys apart"}};
+      if (next != map.end()) next = std::next(found);
+    });
   }
 };
 

@@ -68,6 +68,11 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
       return range_cursor([at, texts = Arena{}]() mutable {
         std::optional<std::vector<T>> all{std::in_place};
         drain(*at.input<T>(), [&](Batch<T> batch) {
+          reserve_more(*all, batch.size);
+          if constexpr (Flat<T> && std::is_copy_assignable_v<T>) {
+            all->insert(all->end(), batch.begin(), batch.end());
+            return;
+          }
           for (T& record : batch) {
             T kept = extract(record, batch.owned);
             keep_views(kept, texts);
@@ -110,7 +115,7 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
     requires Pair<T>
   {
     const auto kernel = [](Opening at) {
-      return map_cursor(at.input<T>(), []<class R>(R&& pair) { return std::forward<R>(pair).second; });
+      return pick_cursor<typename T::second_type>(at.input<T>(), PickValue{});
     };
     return derive(this->lineage(), {"values", site}, like_input, kernel);
   }

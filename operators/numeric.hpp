@@ -30,9 +30,8 @@ template <class T>
 LineagePtr stats_root(const LineagePtr& input, Call call) {
   return make_result(input, call, [](Opening at) {
     StatsBuilder builder;
-    drain(*at.input<T>(), [&builder](Batch<T> batch) {
-      for (const T value : batch) builder.add(static_cast<double>(value));
-    });
+    drain(*at.input<T>(),
+          [&builder](Batch<T> batch) { builder.add(std::span<const T>{batch.data, batch.size}); });
     return block_of_bytes(builder.flush());
   });
 }

@@ -55,6 +55,9 @@ class Leaders {
       admit(order_.key_of(record), record);
     }
     if (batch.empty()) return;
+    if constexpr (kRecordIsKey) {
+      if (most_ == 1) batch = {leader_of(batch), 1};  // Rising records would otherwise each be copied.
+    }
     const Key& bound = heap_.front().key;  // The heap is full, so it no longer moves.
     for (const T& record : batch) {
       if (const auto& key = order_.key_of(record); leads(key, bound)) [[unlikely]]
@@ -73,6 +76,7 @@ class Leaders {
   using Order = std::conditional_t<std::invocable<F&, T&&> || std::invocable<F&, T&>, OrderByKey<T, F>,
                                    OrderByComparator<T, F>>;
   using Key = typename Order::Key;
+  static constexpr bool kRecordIsKey = std::same_as<F, Plain<std::identity>> && !std::is_arithmetic_v<T>;
   struct Entry {
     Key key;
     std::uint64_t arrival;
@@ -85,6 +89,10 @@ class Leaders {
       return order_.less(b, a);
     else
       return order_.less(a, b);
+  }
+  T* leader_of(Batch<T> batch) {
+    return std::min_element(batch.begin(), batch.end(),
+                            [this](const T& a, const T& b) { return leads(a, b); });
   }
   auto entry_order() {
     return [this](const Entry& a, const Entry& b) {

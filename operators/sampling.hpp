@@ -1,6 +1,7 @@
 // Random samples. With a seed, the same partitions give the same sample in every run and every attempt.
 #pragma once
 
+#include <troupe/messages/hash.hpp>
 #include <troupe/operators/collecting.hpp>
 #include <troupe/operators/core/numbers.hpp>
 #include <troupe/operators/core/random.hpp>
@@ -28,6 +29,31 @@ CursorPtr<T> repeat_drawn(Opening at, std::uint64_t seed, MultiplicityOf multipl
   });
 }
 
+// A multiplicity for each key, in a hash table that can travel to workers as it is.
+template <class Key>
+struct KeyFractions {
+  static KeyFractions index(std::vector<std::pair<Key, Multiplicity>> listed) {
+    std::vector<std::uint32_t> slots(std::bit_ceil(4 * listed.size() + 1));
+    for (std::uint32_t i = 0; i < listed.size(); ++i) {
+      std::uint64_t at = hash_key(listed[i].first);
+      while (slots[at & (slots.size() - 1)] != 0) ++at;
+      slots[at & (slots.size() - 1)] = i + 1;
+    }
+    return {std::move(listed), std::move(slots)};
+  }
+
+  template <class K>
+  const Multiplicity& of(const K& key) const {
+    for (std::uint64_t at = hash_key(key); const std::uint32_t slot = slots[at & (slots.size() - 1)]; ++at) {
+      if (key_equal(entries[slot - 1].first, key)) return entries[slot - 1].second;
+    }
+    throw Fatal{"a key has no fraction; give every key one, or filter the others out first"};
+  }
+
+  std::vector<std::pair<Key, Multiplicity>> entries;
+  std::vector<std::uint32_t> slots;  // An entry's position plus one, or zero.
+};
+
 // Where each share of the weights ends, from 0 to 1. Throws PlanError for weights that make no shares.
 std::vector<double> share_bounds(const std::vector<double>& weights);
 
@@ -54,24 +80,20 @@ class SamplingOperators : public Transformations<T, SamplingOperators<T>> {
   Rdd<T> sample_by_key(bool with_replacement, const Fractions& fractions, Seed seed = {},
                        Site site = {}) const {
     using Key = Owned<typename T::first_type>;
-    using Entry = std::pair<Key, Multiplicity>;
     const Call call{"sample_by_key", site};
-    std::vector<Entry> table;
+    std::vector<std::pair<Key, Multiplicity>> listed;
     for (const auto& [key, fraction] : fractions)
-      table.emplace_back(convert<Key>(key), Multiplicity::of(with_replacement, fraction, call.name));
-    std::sort(table.begin(), table.end(), KeyLess{});
+      listed.emplace_back(convert<Key>(key), Multiplicity::of(with_replacement, fraction, call.name));
 
-    const auto kernel = [](Opening at, std::uint64_t seed, const std::vector<Entry>& table) {
-      return repeat_drawn<T>(at, seed, [&table](const T& pair) {
-        const auto found = std::partition_point(table.begin(), table.end(), [&](const Entry& entry) {
-          return key_less(entry.first, pair.first);
-        });
-        if (found == table.end() || key_less(pair.first, found->first))
-          throw Fatal{"a key has no fraction; give every key one, or filter the others out first"};
-        return found->second;
+    const auto kernel = [](Opening at, std::uint64_t seed, bool repeats, const KeyFractions<Key>& table) {
+      const auto multiplicity_of = [&table](const T& pair) { return table.of(pair.first); };
+      if (repeats) return repeat_drawn<T>(at, seed, multiplicity_of);
+      return filter_cursor(at.input<T>(), [=, random = Random{seed, at.partition}](const T& pair) mutable {
+        return random.uniform() < multiplicity_of(pair).mean;
       });
     };
-    return derive(this->lineage(), call, keeps_keys, kernel, seed_or_random(seed), std::move(table));
+    return derive(this->lineage(), call, keeps_keys, kernel, seed_or_random(seed), with_replacement,
+                  KeyFractions<Key>::index(std::move(listed)));
   }
 
   // One RDD for each weight. Every record goes to exactly one, with a chance in proportion to its weight.

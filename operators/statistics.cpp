@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace troupe {
@@ -17,19 +18,38 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 double least(double a, double b) { return b < a || std::isnan(b) ? b : a; }
 double greatest(double a, double b) { return b > a || std::isnan(b) ? b : a; }
 
+// Folds the values in several lanes, which the processor works on at once, and then merges the lanes.
+template <class Add, class Merge = std::plus<>>
+double fold_in_lanes(std::span<const double> values, double zero, Add add, Merge merge = {}) {
+  constexpr std::size_t kLanes = 16;
+  std::array<double, kLanes> lanes{};
+  lanes.fill(zero);
+  for (; values.size() >= kLanes; values = values.subspan(kLanes)) {
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kLanes; ++i) lanes[i] = add(lanes[i], values[i]);
+  }
+  return std::accumulate(values.begin(), values.end(),
+                         std::accumulate(lanes.begin(), lanes.end(), zero, merge), add);
+}
+
 }  // namespace
 
 Stats::Stats(std::span<const double> values) : count_{std::ssize(values)} {
   if (values.empty()) return;
-  double offsets = 0;
-  for (const double value : values) {
-    sum_ += value;
-    offsets += value - values.front();
-    min_ = least(min_, value);
-    max_ = greatest(max_, value);
+  const auto lesser = [](double a, double b) { return a < b ? a : b; };
+  const auto greater = [](double a, double b) { return a > b ? a : b; };
+  min_ = fold_in_lanes(values, min_, lesser, lesser);
+  max_ = fold_in_lanes(values, max_, greater, greater);
+  sum_ = fold_in_lanes(values, 0, std::plus{});
+  const auto count = static_cast<double>(count_);
+  centre_ = min_ == max_ ? min_ : sum_ / count;
+  if (!std::isfinite(sum_)) {
+    centre_ = fold_in_lanes(values, 0, [count](double mean, double value) { return mean + value / count; });
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) min_ = max_ = kNaN;
   }
-  centre_ = values.front() + offsets / static_cast<double>(count_);
-  for (const double value : values) squares_ += (value - centre_) * (value - centre_);
+  squares_ = fold_in_lanes(values, 0, [centre = centre_](double squares, double value) {
+    return squares + (value - centre) * (value - centre);
+  });
 }
 
 // Chan, Golub and LeVeque's formula for the variance of two samples together.
@@ -101,17 +121,28 @@ std::vector<double> even_edges(const Stats& stats, std::int64_t buckets) {
 
 void count_into_buckets(std::span<const double> values, std::span<const double> edges,
                         std::span<std::int64_t> counts) {
-  const auto starts = edges.first(counts.size());
+  const double low = edges.front();
+  const double high = edges.back();
   const auto last = static_cast<double>(counts.size() - 1);
-  const double density = (last + 1) / (edges.back() - edges.front());
+  const double density = (last + 1) / (high - low);
+  const auto guess = [=](double value) {
+    const double place = (value - low) * density;
+    return static_cast<std::size_t>(static_cast<std::int64_t>(place < last ? place : last));
+  };
+  const auto search = [starts = edges.first(counts.size())](double value) {  // With no branch on the value.
+    std::size_t bucket = 0;
+    for (std::size_t left = starts.size(); left > 1; left -= left / 2)
+      bucket += starts[bucket + left / 2] <= value ? left / 2 : 0;
+    return bucket;
+  };
+  // Even edges make a guess nearly always right, but only the edges decide.
+  const std::size_t middle = counts.size() / 2;
+  const bool looks_even = guess(std::midpoint(edges[middle], edges[middle + 1])) == middle;
   for (const double value : values) {
-    if (!(value >= edges.front() && value <= edges.back())) continue;
-    // Even edges make the guess nearly always right, but only the edges decide.
-    const double guess = (value - edges.front()) * density;
-    auto bucket = static_cast<std::size_t>(guess < last ? guess : last);
-    if (value < edges[bucket] || value >= edges[bucket + 1])
-      bucket = static_cast<std::size_t>(std::ranges::upper_bound(starts, value) - starts.begin() - 1);
-    ++counts[bucket];
+    if (!(value >= low && value <= high)) continue;
+    const std::size_t bucket = guess(value);
+    const bool is_right = looks_even && value >= edges[bucket] && value < edges[bucket + 1];
+    ++counts[is_right ? bucket : search(value)];
   }
 }
 

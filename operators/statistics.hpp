@@ -2,6 +2,7 @@
 // A summary depends on the numbers and their order, never on how they were cut into calls of add().
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -49,10 +50,14 @@ namespace detail {
 // Summarises chunks of a fixed size in two passes each, which is faster and more exact than a running mean.
 class StatsBuilder {
  public:
-  void add(double value) {
-    chunk_[used_++] = value;
-    if (used_ == chunk_.size()) [[unlikely]]
-      flush();
+  template <class T>
+  void add(std::span<const T> values) {
+    while (!values.empty()) {
+      const std::size_t count = std::min(values.size(), chunk_.size() - used_);
+      std::copy_n(values.begin(), count, chunk_.begin() + used_);
+      values = values.subspan(count);
+      if ((used_ += count) == chunk_.size()) flush();
+    }
   }
   const Stats& flush();
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <troupe/operators/collecting.hpp>
-#include <troupe/shuffle/piece_reader.hpp>
-#include <troupe/shuffle/run_writer.hpp>
+#include <troupe/operators/core/cartesian.hpp>
 
 namespace troupe::detail {
 
@@ -45,40 +44,6 @@ class ZipCursor final : public Cursor<std::pair<T, U>> {
   Records<Both> out_;
 };
 
-// A partition that is computed once and read many times. Its head stays decoded, and the rest can spill.
-template <class U>
-class Rereadable {
- public:
-  Rereadable(CursorPtr<U> input, const Task& task) : task_{&task} {
-    RunWriter tail{task.storage()};
-    drain(*input, [&](Batch<U> batch) {
-      if constexpr (Encodable<U>) {
-        if (head_.bytes() >= kBatchBytes) return tail.add(batch);
-      }
-      head_.add(batch);
-    });
-    tail_ = tail.finish();
-  }
-
-  template <class T>
-  Generator<std::pair<T, U>> pairs_with(const T& left) const {
-    for (const U& right : head_.records()) co_yield std::pair<T, U>(left, right);
-    if constexpr (Encodable<U>) {
-      if (tail_.empty()) co_return;
-      Decoder<U> tail{tail_, *task_};
-      while (tail.peek() != kNoBucket) {
-        const Batch<U> batch = tail.read();
-        for (const U& right : batch) co_yield std::pair<T, U>(left, right);
-      }
-    }
-  }
-
- private:
-  const Task* task_;
-  KeptRecords<U> head_;
-  Runs tail_;
-};
-
 // Pairs each record with a number, from `first` on in steps of `stride`.
 template <class T>
 auto number_records(Opening at, std::int64_t first, std::int64_t stride) {
@@ -116,9 +81,9 @@ class ZippingOperators : public Transformations<T, ZippingOperators<T>> {
   auto cartesian(const Rdd<U>& other, Site site = {}) const {
     return with_other(other, {"cartesian", site}, every_pair, [](Opening at) {
       const std::vector<Source> sides = sources_of(at.step, at.partition);
-      Rereadable<U> rights{at.task.open<U>(*sides[1].step, sides[1].partition), at.task};
-      return flat_map_cursor(at.task.open<T>(*sides[0].step, sides[0].partition),
-                             [rights = std::move(rights)](const T& left) { return rights.pairs_with(left); });
+      return CursorPtr<std::pair<T, U>>{
+          new CartesianCursor<T, U>{at.task.open<T>(*sides[0].step, sides[0].partition),
+                                    at.task.open<U>(*sides[1].step, sides[1].partition), at.task}};
     });
   }
 

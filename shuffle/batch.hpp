@@ -82,6 +82,20 @@ std::size_t footprint(const T& record) {
   return bytes;
 }
 
+// Makes room in a vector that may grow very large.
+template <class T>
+void reserve_more(std::vector<T>& values, std::size_t extra) {
+  if (values.size() + extra <= values.capacity()) return;
+  std::vector<T> larger;
+  larger.reserve(std::max(values.size() + extra, 2 * values.size()));
+  if constexpr (!std::same_as<T, bool>) {
+    if (larger.capacity() * sizeof(T) >= kLargeBytes)
+      prefer_huge_pages(larger.data(), larger.capacity() * sizeof(T));
+  }
+  for (auto&& value : values) larger.push_back(std::move(value));
+  values.swap(larger);
+}
+
 // A vector that also suits bool and unassignable types, and that a hot loop can fill without checks.
 template <class T>
 class Records {

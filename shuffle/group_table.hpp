@@ -47,6 +47,7 @@ class GroupTable {
 
   KeyTable<K>& keys() { return keys_; }
   bool keys_are_unique() const { return keys_.size() == values_.size(); }
+  Batch<V> values() const { return values_.batch(); }
   Batch<V> values_of(KeyId id) const {
     if (keys_are_unique()) return {&values_[id], 1, true};
     const std::uint32_t begin = id == 0 ? 0 : ends_[id - 1];

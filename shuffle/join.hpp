@@ -4,6 +4,7 @@
 #pragma once
 
 #include <troupe/shuffle/group_table.hpp>
+#include <troupe/shuffle/stand_in.hpp>
 
 namespace troupe::detail {
 
@@ -34,7 +35,8 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
   Batch<Out> next(std::size_t /*wanted*/) override {
     out_.reset(kCapacity);
     out_bytes_ = 0;
-    while (out_.empty()) {
+    stand_ins_ = 0;
+    while (out_.empty() && stand_ins_ == 0) {
       if (position_ < left_.size) {
         emit_left();
       } else if (phase_ == Phase::left) {
@@ -45,20 +47,34 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
         break;
       }
     }
-    return out_.batch();
+    return stand_ins_ == 0 ? out_.batch() : Batch<Out>{out_.begin(), stand_ins_, false};
   }
 
  private:
   enum class Phase : std::uint8_t { left, right, done };
   static constexpr std::size_t kCapacity = batch_capacity<Out>;
-  static constexpr bool kIsInner = kKind.matches && !kKind.lone_left && !kKind.lone_right;
 
-  bool full() const { return out_.size() == kCapacity || out_bytes_ >= kBatchBytes; }
-  template <class Key, class... Values>
-  void emit(Key&& key, Values&&... values) {
-    out_bytes_ +=
-        heap_bytes(out_.emplace(std::piecewise_construct, std::forward_as_tuple(std::forward<Key>(key)),
-                                std::forward_as_tuple(std::forward<Values>(values)...)));
+  // An optional on an outer side is a new object, so it can stand in only if it owns nothing.
+  static constexpr bool kLends = HasStandIn<Out> &&
+                                 (!kKind.lone_right || std::is_trivially_destructible_v<V>) &&
+                                 (!kKind.lone_left || !kKind.matches || std::is_trivially_destructible_v<W>);
+
+  bool full() const { return out_.size() + stand_ins_ == kCapacity || out_bytes_ >= kBatchBytes; }
+
+  template <class Left, class Right>
+  void emit(const K& key, Left&& left, Right&& right) {
+    if constexpr (kLends) {
+      lend(out_[stand_ins_++], key, left, right);
+    } else {
+      out_bytes_ += heap_bytes(
+          out_.emplace(std::piecewise_construct, std::tie(key),
+                       std::forward_as_tuple(std::forward<Left>(left), std::forward<Right>(right))));
+    }
+  }
+  template <class Left, class Right>
+  static void lend(Out& place, const K& key, const Left& left, const Right& right) {
+    make_stand_in(place.first, key);
+    make_stand_in(place.second, std::pair<const Left&, const Right&>{left, right});
   }
   // An optional on an outer side is built around the value, even one that is itself an optional.
   template <bool kOptional, class T>
@@ -88,46 +104,62 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
   }
 
   void emit_left() {
-    if constexpr (kIsInner && std::is_trivially_destructible_v<Out> && kCapacity == kBatchRecords) {
-      if (!parts_.hot() && parts_.table().keys_are_unique()) return emit_unique_matches();
-    }
-    for (; position_ < left_.size && !full(); ++position_) {
-      auto& left = left_[position_];
-      const KeyId id = parts_.matches().ids[position_];
-      if (id == kAbsent) {
-        if constexpr (!kKind.matches)
-          emit(extract(left.first, left_.owned), extract(left.second, left_.owned));
-        else if constexpr (kKind.lone_left)
-          emit(left.first, present<kKind.lone_right>(left.second), std::nullopt);
-      } else if constexpr (kKind.matches) {
-        if constexpr (kKind.lone_right) matched_[id] = true;
+    if constexpr (!kKind.matches) {
+      emit_unmatched();
+    } else {
+      if constexpr (kLends && kCapacity == kBatchRecords) {
+        if (!parts_.hot() && parts_.table().keys_are_unique()) return emit_unique_matches();
+      }
+      for (; position_ < left_.size && !full(); ++position_) {
+        const auto& left = left_[position_];
         const auto emit_match = [&](const W& right) {
           emit(left.first, present<kKind.lone_right>(left.second), present<kKind.lone_left>(right));
         };
-        if (!for_each_right(id, emit_match)) return;
+        if (const KeyId id = parts_.matches().ids[position_]; id != kAbsent) {
+          if constexpr (kKind.lone_right) matched_[id] = true;
+          if (!for_each_right(id, emit_match)) return;
+        } else if constexpr (kKind.lone_left) {
+          emit(left.first, present<kKind.lone_right>(left.second), std::optional<W>{});
+        }
       }
     }
   }
 
-  // The commonest join, with no branch on whether a record matches.
+  void emit_unmatched() {
+    position_ = left_.size;
+    out_.make_room(left_.size);
+    typename Records<Out>::Appender out{out_};
+    for (const std::size_t at : parts_.matches().absent(left_.size))
+      out.add([&] { return extract(left_[at], left_.owned); });
+  }
+
+  // The commonest join, in which each left record gives at most one, with no branch on whether it does.
   void emit_unique_matches() {
     Matches& matches = parts_.matches();
-    const auto found = matches.found(left_.size);
-    position_ = left_.size;
-    if (found.empty()) return;
-    const W* rights = parts_.table().values_of(0).data;
     const auto* lefts = left_.data;
-    typename Records<Out>::Appender out{out_};
-    for (const std::size_t at : found) {
-      out.add([&] { return Out{lefts[at].first, {lefts[at].second, rights[matches.ids[at]]}}; });
+    const W* rights = parts_.table().values().data;
+    Out* out = out_.begin();
+    if constexpr (kKind.lone_left) {
+      for (std::size_t at = 0; at < left_.size; ++at)
+        lend(out[at], lefts[at].first, present<kKind.lone_right>(lefts[at].second), std::optional<W>{});
     }
+    const auto found = matches.found(left_.size);
+    for (const std::size_t at : found) {
+      if constexpr (kKind.lone_right) matched_[matches.ids[at]] = true;
+      if constexpr (kKind.lone_left)
+        std::construct_at(&out[at].second.second, std::in_place, rights[matches.ids[at]]);
+      else
+        lend(*out++, lefts[at].first, present<kKind.lone_right>(lefts[at].second), rights[matches.ids[at]]);
+    }
+    stand_ins_ = kKind.lone_left ? left_.size : found.size();
+    position_ = left_.size;
   }
 
   void emit_lone_right() {
     if constexpr (kKind.lone_right) {
       for (; lone_ < matched_.size(); ++lone_) {
         const auto emit_alone = [&](const W& right) {
-          emit(parts_.table().keys().key(lone_), std::nullopt, present<kKind.lone_left>(right));
+          emit(parts_.table().keys().key(lone_), std::optional<V>{}, present<kKind.lone_left>(right));
         };
         if (!matched_[lone_] && !for_each_right(lone_, emit_alone)) return;
       }
@@ -164,10 +196,11 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
   std::size_t right_position_ = 0;
   CursorPtr<std::pair<K, W>> hot_;
   Batch<std::pair<K, W>> hot_rest_;
-  std::vector<bool> matched_;
+  std::vector<std::uint8_t> matched_;
   KeyId lone_ = 0;
   Records<Out> out_;
   std::size_t out_bytes_ = 0;
+  std::size_t stand_ins_ = 0;  // They lie in the room of out_, which is then empty.
 };
 
 }  // namespace troupe::detail

@@ -113,6 +113,7 @@ class KeyTable {
   using Print = KeyPrint<K>;
   static constexpr std::size_t kSparseness = 4;
   static constexpr std::size_t kFirstSlots = 64;
+  static constexpr std::size_t kNearestSlots = 8 << 10;  // They fit the first cache, and need no prefetching.
   static constexpr std::size_t kCachedSlots = 32 << 10;
 
   [[gnu::always_inline]] KeyId probe(const K& key, Print print, std::uint64_t hash, std::size_t byte_limit) {
@@ -153,22 +154,29 @@ void KeyTable<K>::look_up(Keys<K> keys, Matches& matches, std::size_t byte_limit
   const std::size_t mask = index_.size() - 1;
   const std::size_t count = keys.size();
   Print prints[kBatchRecords];
-  for (std::size_t i = 0; i < count; ++i) {
-    keys.prefetch_after(i);
-    prints[i] = Print::of(keys[i]);
-    __builtin_prefetch(&index[(matches.hashes[i] = prints[i].hash()) & mask]);
-  }
-  for (std::size_t i = 0; i < count; ++i)
-    __builtin_prefetch(&known[matches.ids[i] = index[matches.hashes[i] & mask]]);
-
-  // Once the table is full, an empty home slot settles the matter too.
-  const bool full = bytes_ >= byte_limit;
   Flags settled;
-  for (std::size_t i = 0; i < count; ++i) {
-    const KeyId slot = matches.ids[i]--;
-    bool hit = (slot != 0) & (known[slot] == prints[i]);
-    if (!prints[i].is_whole_key() && hit) hit = key_equal(keys_[slot - 1], keys[i]);
+  // Once the table is full, an empty home slot settles the matter too.
+  const auto try_home = [&, full = bytes_ >= byte_limit](std::size_t i, Print print, KeyId slot) {
+    bool hit = (slot != 0) & (known[slot] == print);
+    if (!print.is_whole_key() && hit) hit = key_equal(keys_[slot - 1], keys[i]);
+    matches.ids[i] = slot - 1;
     settled[i] = hit | (matches.is_absent[i] = full & (slot == 0));
+  };
+  if (index_.size() <= kNearestSlots) {
+    for (std::size_t i = 0; i < count; ++i) {
+      keys.prefetch_after(i);
+      const Print print = prints[i] = Print::of(keys[i]);
+      try_home(i, print, index[(matches.hashes[i] = print.hash()) & mask]);
+    }
+  } else {
+    for (std::size_t i = 0; i < count; ++i) {
+      keys.prefetch_after(i);
+      prints[i] = Print::of(keys[i]);
+      __builtin_prefetch(&index[(matches.hashes[i] = prints[i].hash()) & mask]);
+    }
+    for (std::size_t i = 0; i < count; ++i)
+      __builtin_prefetch(&known[matches.ids[i] = index[matches.hashes[i] & mask]]);
+    for (std::size_t i = 0; i < count; ++i) try_home(i, prints[i], matches.ids[i]);
   }
 
   const std::size_t old_size = size();

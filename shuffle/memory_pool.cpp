@@ -199,9 +199,4 @@ void MemoryPool::trim() {
   trim_heap(kHugePage);
 }
 
-std::size_t MemoryPool::used() const {
-  const std::lock_guard lock{mutex_};
-  return used_;
-}
-
 }  // namespace troupe::detail

@@ -7,6 +7,7 @@
 #include <troupe/messages/block.hpp>
 #include <troupe/messages/ids.hpp>
 
+#include <atomic>
 #include <list>
 #include <map>
 #include <mutex>
@@ -72,7 +73,9 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   void note_heap_freed(std::size_t bytes);
 
   std::size_t budget() const { return budget_; }
-  std::size_t used() const;
+  std::size_t used() const { return used_; }
+  // No eviction is near.
+  bool is_roomy() const { return used_.load(std::memory_order_relaxed) <= budget_ / 2; }
 
  private:
   friend Charge;
@@ -90,7 +93,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
 
   const std::size_t budget_;
   mutable std::mutex mutex_;
-  std::size_t used_ = 0;
+  std::atomic<std::size_t> used_ = 0;  // Changed under the mutex.
   std::size_t spare_bytes_ = 0;
   std::size_t heap_freed_ = 0;
   std::map<std::size_t, std::vector<char*>> spare_;  // By size.

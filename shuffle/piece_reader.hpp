@@ -1,12 +1,27 @@
 // From pieces back to batches of records.
 #pragma once
 
-#include <troupe/messages/codec.hpp>
 #include <troupe/shuffle/batch.hpp>
 #include <troupe/shuffle/piece.hpp>
+#include <troupe/shuffle/run_codec.hpp>
 #include <troupe/shuffle/workspace.hpp>
 
 namespace troupe::detail {
+
+template <class R>
+concept HasStringKey = is_instance<R, std::pair> && std::same_as<typename R::first_type, std::string> &&
+                       is_packed<typename R::second_type> && std::is_copy_assignable_v<R>;
+
+// Replaces `records` with up to `count` of decode_one(in), and fewer if they are large.
+template <class R, class Decode>
+void decode_records(Reader& bytes, std::size_t count, Records<R>& records, Decode decode_one) {
+  records.reset(count);
+  typename Records<R>::Appender out{records};
+  Reader in = bytes;
+  const std::uint64_t stop = in.remaining() - std::min<std::uint64_t>(in.remaining(), kBatchBytes);
+  for (; count != 0 && in.remaining() >= stop; --count) out.add([&] { return decode_one(in); });
+  bytes = in;
+}
 
 // A position within a source of pieces. Views that it decodes stay valid until the next peek().
 class PieceReader {
@@ -25,21 +40,18 @@ class PieceReader {
   // Decodes some records of the piece that peek() found. Flat ones are lent where they lie.
   template <class R>
   Batch<R> read(Records<R>& scratch) {
-    std::size_t count = std::min<std::size_t>(piece_.records, batch_capacity<R>);
+    const std::size_t count = std::min<std::size_t>(piece_.records, batch_capacity<R>);
     if constexpr (Flat<R> && alignof(R) <= 16) {
       piece_.records -= count;
       return {reinterpret_cast<R*>(const_cast<char*>(bytes_.take(count * sizeof(R)).data())), count, false};
     } else {
-      scratch.reset(count);
-      {
-        typename Records<R>::Appender out{scratch};
-        Reader in = bytes_;
-        const std::uint64_t stop = in.remaining() - std::min<std::uint64_t>(in.remaining(), kBatchBytes);
-        do {
-          out.add([&in] { return decode<R>(in); });
-        } while (--count != 0 && in.remaining() >= stop);
-        bytes_ = in;
+      if constexpr (HasStringKey<R>) {
+        if (const std::size_t reused = overwrite(scratch, count); reused != 0) {
+          piece_.records -= reused;
+          return {scratch.begin(), reused, true};
+        }
       }
+      decode_records(bytes_, count, scratch, [](Reader& in) { return decode_in_run<R>(in); });
       piece_.records -= scratch.size();
       return scratch.batch();
     }
@@ -47,6 +59,23 @@ class PieceReader {
 
  private:
   void advance();
+
+  // Decodes into records that were used before, whose keys then need no new memory. It stops at a key that
+  // is too long for its memory to be worth keeping, and says how many it has done.
+  template <class V>
+  std::size_t overwrite(Records<std::pair<std::string, V>>& records, std::size_t count) {
+    constexpr std::size_t kLongestKept = 256;
+    Reader in = bytes_;
+    std::size_t done = 0;
+    for (; done < count; ++done, bytes_ = in) {
+      const auto record = decode_in_run<std::pair<std::string_view, V>>(in);
+      if (record.first.size() > kLongestKept) break;
+      if (done == records.size()) records.emplace(std::string{}, record.second);
+      records[done].first = record.first;
+      records[done].second = record.second;
+    }
+    return done;
+  }
 
   std::unique_ptr<PieceSource> source_;
   const Workspace* workspace_;

@@ -81,6 +81,29 @@ Piece Run::read(std::size_t piece) const {
   return result;
 }
 
+std::optional<Block> Run::pin() const {
+  const std::lock_guard lock{mutex_};
+  return in_memory_ ? std::optional{bytes_} : std::nullopt;
+}
+
+Piece PieceLoader::read(const Run& run, std::size_t piece) {
+  constexpr std::size_t kSmallestWorthPinning = 256;
+  if (!run.may_stay_pinned()) {
+    if (!pinned_.empty()) pinned_.clear();
+    return run.read(piece);
+  }
+  auto found = pinned_.find(&run);
+  if (found == pinned_.end()) {
+    const auto bytes = run.size_of(piece) < kSmallestWorthPinning ? std::nullopt : run.pin();
+    if (!bytes) return run.read(piece);
+    // Its slices count references in a place of their own.
+    found = pinned_.emplace(&run, Block{std::make_shared<Block>(*bytes), bytes->view()}).first;
+  }
+  const Extent& extent = run.index()[piece];
+  return {extent.bucket, extent.records, run.tag(),
+          found->second.slice(run.begin_of(piece), run.size_of(piece))};
+}
+
 Block Run::read_from_disk(std::size_t piece) const {
   const std::uint64_t begin = piece == 0 ? 0 : spilled_[piece - 1].end;
   const Buffer stored{spilled_[piece].end - begin};

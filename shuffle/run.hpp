@@ -9,6 +9,9 @@
 #include <troupe/shuffle/piece.hpp>
 #include <troupe/shuffle/workspace.hpp>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <optional>
 #include <span>
 
 namespace troupe::detail {
@@ -52,6 +55,10 @@ class Run final : public Evictable {
   // Copies nothing while the run is in memory. Throws DamagedData if the disk gives back other bytes.
   Piece read(std::size_t piece) const;
 
+  // All its bytes, if they are in memory. They stay there for as long as they are held.
+  std::optional<Block> pin() const;
+  bool may_stay_pinned() const { return pool().is_roomy(); }
+
   void evict() override;
   void flip_a_byte_on_disk();
 
@@ -74,6 +81,16 @@ class Run final : public Evictable {
   Block bytes_;
   std::uint64_t file_offset_ = 0;
   std::vector<Spilled> spilled_;
+};
+
+// Reads pieces for one thread. Every reducer reads every run, so while memory is plentiful this holds on to
+// the runs that it has seen, and then touches no lock or counter that other threads do.
+class PieceLoader {
+ public:
+  Piece read(const Run& run, std::size_t piece);
+
+ private:
+  boost::unordered_flat_map<const Run*, Block> pinned_;
 };
 
 // Walks the pieces of many runs in reading order, without loading them.

@@ -106,10 +106,9 @@ void RunWriter::set_tag(RunTag tag) {
 
 void RunWriter::begin_run(std::size_t record_bytes) {
   const std::size_t run_bytes = most_bytes_ + kSlackBytes;
-  if (list_memory_.size() == 0) {
-    staging_memory_ = storage_->pool->allocate(run_bytes - kPadding);
+  if (staging_memory_.size() == 0) staging_memory_ = storage_->pool->allocate(run_bytes - kPadding);
+  if (list_memory_.size() == 0)
     list_memory_ = storage_->pool->allocate(run_bytes / kRunBytesPerListByte - kPadding);
-  }
   staging_ = Writer{staging_memory_};
   record_bytes_ = record_bytes;
   most_records_ = list_memory_.size() / sizeof(Bucket);
@@ -127,18 +126,24 @@ void RunWriter::end_run() {
   const Staged staged{
       staging_.view().data(), staging_.size(), {buckets_, std::exchange(staged_, 0)}, starts_, record_bytes_};
   std::vector<Extent> index = make_index(staged, bucket_count_);
-  const Buffer sorted = storage_->pool->allocate(staged.size);
-  scatter(staged, index, sorted.data());
+  Block sorted;
+  if (index.size() == 1 && staged.size >= most_bytes_ / 8 * 7 && staged.bytes == staging_memory_.data()) {
+    sorted = std::exchange(staging_memory_, {}).share(staged.size);  // It is in order, and nearly full.
+  } else {
+    const Buffer out = storage_->pool->allocate(staged.size);
+    scatter(staged, index, out.data());
+    sorted = out.share();
+  }
   if (digest_ != 0) {
     digest_ = checksum({reinterpret_cast<const char*>(index.data()), index.size() * sizeof(Extent)}, digest_);
-    digest_ = (digest_ ^ checksum({sorted.data(), sorted.size()})) | 1;
+    digest_ = (digest_ ^ checksum(sorted.view())) | 1;
   }
-  runs_.push_back(Run::make(sorted.share(), std::move(index), tag_, file_, residence_));
+  staging_ = Writer{};
+  runs_.push_back(Run::make(std::move(sorted), std::move(index), tag_, file_, residence_));
 }
 
 Runs RunWriter::finish() {
   end_run();
-  staging_ = Writer{};
   staging_memory_ = list_memory_ = Buffer{};
   return std::exchange(runs_, {});
 }

@@ -2,9 +2,9 @@
 // them out in bucket order with one stable counting sort. Where runs are cut depends on the records alone.
 #pragma once
 
-#include <troupe/messages/codec.hpp>
 #include <troupe/shuffle/batch.hpp>
 #include <troupe/shuffle/piece.hpp>
+#include <troupe/shuffle/run_codec.hpp>
 #include <troupe/shuffle/workspace.hpp>
 
 namespace troupe::detail {
@@ -41,7 +41,7 @@ class RunWriter {
         for (std::uint32_t* starts = starts_ + staged_; next < end && staging_.size() < most_bytes_; ++next) {
           *buckets++ = bucket_at(next);
           *starts++ = static_cast<std::uint32_t>(staging_.size());
-          encode(record_at(next), staging_);
+          encode_in_run(record_at(next), staging_);
         }
       }
       staged_ = buckets - buckets_;

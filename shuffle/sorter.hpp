@@ -164,10 +164,12 @@ class Sorter final : public Cursor<R> {
     // The radix sort is stable, so copies of one key are already in order.
     const auto is_same = [&](SortEntry entry) { return compare(key_of(entry), key_of(tied[0])) == 0; };
     if (std::all_of(tied.begin() + 1, tied.end(), is_same)) return;
-    if constexpr (shape_of<K> == Shape::text) {  // Long texts often share a start, so take their next bytes.
+    if constexpr (shape_of<K> ==
+                  Shape::text) {  // Long texts often share a start, so take the bytes after it.
       constexpr std::size_t kDeepest = 256;
       const auto goes_on = [&](SortEntry entry) { return key_of(entry).size() > depth; };
       if (depth < kDeepest && std::any_of(tied.begin(), tied.end(), goes_on)) {
+        depth = shared_length(tied, depth);
         for (SortEntry& entry : tied) {
           const std::string_view key = key_of(entry);
           entry.prefix = order_.prefix(key.substr(std::min(depth, key.size())));
@@ -179,6 +181,19 @@ class Sorter final : public Cursor<R> {
       return order_.before(key_of(a), a.index, key_of(b), b.index);
     };
     if (!std::is_sorted(tied.begin(), tied.end(), before)) std::sort(tied.begin(), tied.end(), before);
+  }
+
+  // How far texts agree that are known to agree up to `depth`.
+  std::size_t shared_length(std::span<const SortEntry> tied, std::size_t depth) const {
+    const auto rest_of = [&](SortEntry entry) {
+      return std::string_view{key_of(entry)}.substr(std::min(depth, key_of(entry).size()));
+    };
+    std::string_view shared = rest_of(tied[0]);
+    for (std::size_t i = 1; i < tied.size() && !shared.empty(); ++i) {
+      const std::string_view rest = rest_of(tied[i]);
+      if (!rest.starts_with(shared)) shared = {shared.begin(), std::ranges::mismatch(shared, rest).in1};
+    }
+    return depth + shared.size();
   }
 
   Runs write_all(Cursor<R>& sorted) {

@@ -10,7 +10,8 @@ namespace troupe::detail {
 inline constexpr int kFirstCredit = 3;
 inline constexpr std::size_t kPieceAlignment = 16;
 
-// Within a process a chunk only says where its pieces are, so it pins no memory and the task reads the disk.
+// Within a process a chunk only says where its pieces are, so it pins no memory while it waits, and the task
+// reads the disk.
 struct LocalChunk {
   std::shared_ptr<const Runs> runs;
   std::vector<PieceScan::Place> places;
@@ -43,11 +44,11 @@ class Chunk {
   // `data` and `holder` are only for the InputLost that damage causes.
   Piece take(DataId data, NodeId holder) {
     if (!local_) return std::move(pieces_[next_++]);
-    return read(local_->places[next_++], data, holder);
+    return read(loader_, local_->places[next_++], data, holder);
   }
-  static Piece read(PieceScan::Place place, DataId data, NodeId holder) {
+  static Piece read(PieceLoader& loader, PieceScan::Place place, DataId data, NodeId holder) {
     try {
-      return place.run->read(place.piece);
+      return loader.read(*place.run, place.piece);
     } catch (const DamagedData&) {
       throw InputLost{LossKind::DAMAGED, data, place.run->tag().origin, holder};
     }
@@ -55,6 +56,7 @@ class Chunk {
 
  private:
   std::shared_ptr<LocalChunk> local_;
+  PieceLoader loader_;
   std::vector<Piece> pieces_;
   std::size_t next_ = 0;
   bool last_;

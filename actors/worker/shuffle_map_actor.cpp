@@ -99,8 +99,9 @@ class ShuffleMapActor final : public NodeActor {
           auto chunk = out.initChunk();
           chunk.setLast(done_);
           char* at = body.data();
+          PieceLoader loader;
           fill_list(chunk.initPieces(places.size()), places, [&](auto entry, PieceScan::Place place) {
-            const Piece piece = Chunk::read(place, first_.data, self().node);
+            const Piece piece = Chunk::read(loader, place, first_.data, self().node);
             entry.setBytes(piece.bytes.size());
             entry.setBucket(piece.bucket);
             entry.setRecords(piece.records);

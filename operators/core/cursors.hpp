@@ -166,20 +166,22 @@ class KeyedRange {
     using value_type = std::pair<K, typename Walk<Returned>::Value>;
     using difference_type = std::ptrdiff_t;
 
-    value_type operator*() const { return value_type(range->key_, Walk<Returned>::element(range->walk_.at)); }
+    value_type operator*() const { return value_type(*key, Walk<Returned>::element(at)); }
     Iterator& operator++() {
-      ++range->walk_.at;
+      ++at;
       return *this;
     }
     void operator++(int) { ++*this; }
-    bool operator==(std::default_sentinel_t /*end*/) const { return range->walk_.at == range->walk_.end; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return at == walk->end; }
 
-    KeyedRange* range;
+    const K* key;
+    Walk<Returned>* walk;
+    mutable typename Walk<Returned>::Iterator at;
   };
 
   template <class Make>
   KeyedRange(const K& key, Make make) : key_{key}, walk_{make} {}
-  Iterator begin() { return {this}; }
+  Iterator begin() { return {&key_, &walk_, std::move(walk_.at)}; }
   std::default_sentinel_t end() { return {}; }
 
  private:

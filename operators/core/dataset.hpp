@@ -5,7 +5,7 @@
 #include <troupe/actors/jobs/action.hpp>
 #include <troupe/messages/error.hpp>
 #include <troupe/operators/core/kernel.hpp>
-#include <troupe/operators/core/shapes.hpp>
+#include <troupe/operators/core/resolvers.hpp>
 #include <troupe/operators/core/signatures.hpp>
 #include <troupe/operators/job.hpp>
 

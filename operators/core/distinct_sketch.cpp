@@ -6,7 +6,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -35,6 +37,18 @@ int DistinctSketch::precision_for(double relative_error) {
   int precision = kLeastPrecision;
   while (1.04 / std::sqrt(1 << precision) > relative_error) ++precision;
   return precision;
+}
+
+void DistinctSketch::add(std::span<const std::uint64_t> hashes) {
+  const int precision = precision_;
+  std::uint8_t* ranks = ranks_.data();
+  for (const std::uint64_t hash : hashes) {
+    const std::uint64_t rest = hash << precision;
+    std::uint8_t& best = ranks[hash >> (64 - precision)];
+    // It has more leading zeroes than any before it, which is rare.
+    if (rest <= ~std::uint64_t{0} >> best) [[unlikely]]
+      best = static_cast<std::uint8_t>(std::min(std::countl_zero(rest), 64 - precision) + 1);
+  }
 }
 
 Block DistinctSketch::to_block() const {

@@ -3,8 +3,7 @@
 
 #include <troupe/messages/block.hpp>
 
-#include <algorithm>
-#include <bit>
+#include <span>
 #include <vector>
 
 namespace troupe::detail {
@@ -15,11 +14,7 @@ class DistinctSketch {
   static int precision_for(double relative_error);
   explicit DistinctSketch(int precision) : precision_{precision}, ranks_(std::size_t{1} << precision) {}
 
-  void add(std::uint64_t hash) {
-    const auto rank =
-        static_cast<std::uint8_t>(std::min(std::countl_zero(hash << precision_), 64 - precision_) + 1);
-    if (std::uint8_t& best = ranks_[hash >> (64 - precision_)]; rank > best) best = rank;
-  }
+  void add(std::span<const std::uint64_t> hashes);
   Block to_block() const;
   // Takes the block of a sketch of the same precision.
   void merge(const Block& other);

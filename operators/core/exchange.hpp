@@ -2,6 +2,7 @@
 #pragma once
 
 #include <troupe/operators/core/dataset.hpp>
+#include <troupe/operators/core/picking.hpp>
 #include <troupe/shuffle/routing.hpp>
 
 namespace troupe::detail {
@@ -40,17 +41,14 @@ class ExchangeWriter {
 template <class T>
 Rdd<std::pair<T, Nothing>> as_keys(const Rdd<T>& input, Call call, Resolver resolver = like_input) {
   return derive(input.node(), call, std::move(resolver), [](Opening at) {
-    return map_cursor(at.input<T>(),
-                      []<class R>(R&& record) { return std::pair<T, Nothing>{std::forward<R>(record), {}}; });
+    return pick_cursor<std::pair<T, Nothing>>(at.input<T>(), PickAsKey<std::identity, Nothing{}>{});
   });
 }
 
 template <class K, class V>
 Rdd<K> keys_of(const Rdd<std::pair<K, V>>& input, Call call, Resolver resolver = like_input) {
-  return derive(input.node(), call, std::move(resolver), [](Opening at) {
-    return map_cursor(at.input<std::pair<K, V>>(),
-                      []<class R>(R&& pair) { return std::forward<R>(pair).first; });
-  });
+  return derive(input.node(), call, std::move(resolver),
+                [](Opening at) { return pick_cursor<K>(at.input<std::pair<K, V>>(), PickKey{}); });
 }
 
 // An exchange that sends each pair as it is.

@@ -15,6 +15,7 @@ class Pace {
 
  private:
   std::size_t portion_ = 4;
+  int unwatched_ = 0;
   std::chrono::steady_clock::time_point last_{};
 };
 

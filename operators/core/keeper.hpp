@@ -13,7 +13,9 @@ class CacheRoom {
   CacheRoom(const Storage& storage, DataId rdd);
   ~CacheRoom();
   Buffer allocate(std::size_t bytes);
-  bool grow(std::size_t bytes);  // Says whether the budget still holds.
+  // Each says whether the budget still holds. Growth is charged in steps, since that takes the pool's lock.
+  bool grow(std::size_t bytes);
+  bool settle();
   std::size_t bytes() const;
 
   static bool is_overdrawn(const Storage& storage);
@@ -40,8 +42,9 @@ class ObjectChunks final : public CachedObjects {
     const std::size_t before = chunks_.back().bytes();
     chunks_.back().add(batch);
     const std::size_t heap = chunks_.back().bytes() - before - batch.size * sizeof(T);
-    return (heap == 0 && !needs_chunk) || room_.grow(heap);
+    return room_.grow(heap) && (!needs_chunk || room_.settle());
   }
+  void finish() { room_.settle(); }
 
   const std::vector<KeptRecords<T>>& chunks() const { return chunks_; }
   void write(RunWriter& writer) const {
@@ -126,6 +129,7 @@ bool gather_partition(Opening at, Cursor<T>& input, KeptPartition& kept) {
   if (level.objects && Lendable<T> && !storage->force_spill) {
     const auto objects = std::make_shared<ObjectChunks<T>>(*storage, at.step.id);
     while (fits && !(batch = input.next(kBatchRecords)).empty()) fits = objects->add(batch);
+    if (fits) objects->finish();
     if (fits || !may_spill) {
       kept.objects = objects;
       return fits;

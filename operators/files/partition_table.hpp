@@ -3,7 +3,7 @@
 #pragma once
 
 #include <troupe/operators/core/kernel.hpp>
-#include <troupe/operators/core/shapes.hpp>
+#include <troupe/operators/core/resolvers.hpp>
 
 namespace troupe::detail {
 

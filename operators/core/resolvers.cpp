@@ -1,4 +1,4 @@
-#include <troupe/operators/core/shapes.hpp>
+#include <troupe/operators/core/resolvers.hpp>
 
 #include <troupe/messages/error.hpp>
 
