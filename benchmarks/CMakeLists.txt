@@ -26,6 +26,4 @@ target_link_libraries(scheduler_cost PRIVATE Troupe::troupe fmt::fmt)
 # It compiles every operator for three record types, which takes minutes, so it is built only when asked for.
 file(GLOB table_sources CONFIGURE_DEPENDS operators/*.cpp)
 add_executable(operator_table EXCLUDE_FROM_ALL ${table_sources})
-target_compile_options(operator_table PRIVATE -O2)
-target_include_directories(operator_table PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(operator_table PRIVATE fmt::fmt Troupe::troupe)
+target_link_libraries(operator_table PRIVATE benchmark_common Boost::json Troupe::troupe ZLIB::ZLIB)

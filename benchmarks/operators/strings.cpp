@@ -5,9 +5,8 @@
 namespace bench {
 
 void time_strings(Table& table) {
-  Cells<std::string>::time_all(table, "short",
-                               [](std::uint64_t number) { return fmt::format("w{:08}", number); });
-  Cells<std::string>::time_all(table, "long", [](std::uint64_t number) {
+  time_cells<std::string>(table, "short", [](std::uint64_t number) { return fmt::format("w{:08}", number); });
+  time_cells<std::string>(table, "long", [](std::uint64_t number) {
     return fmt::format("https://www.example.com/catalogue/items/{:09}?view=full&language=en", number);
   });
 }

@@ -54,6 +54,8 @@ Outcome best_run(troupe::Context& ctx, const Options& options) {
   if (options.workload == "coldstart" || options.workload == "soak")
     return best;  // Warming up would spoil them.
   for (int i = 0; i < options.runs; ++i) {
+    // The last run's blocks are freed in the background, which is no part of this one.
+    std::this_thread::sleep_for(std::chrono::milliseconds{200});
     const Outcome next = run(ctx, options);
     require_same_result(best, next);
     if (i == 0 || next.seconds < best.seconds) best = next;
