@@ -53,7 +53,15 @@ class Refusals(unittest.TestCase):
         self.check({"troupe::with.*troupe::local": captures})
 
     def test_a_type_that_will_not_do_says_what_it_lacks(self) -> None:
-        calls = ["collect()", "repartition(2)", "cache()", "take(1)", "distinct()", "max()", "count_by_value()"]
+        calls = [
+            "collect()",
+            "repartition(2)",
+            "cache()",
+            "take(1)",
+            "distinct()",
+            "max()",
+            "count_by_value()",
+        ]
         self.check(
             {
                 "no codec.*troupe::Codec<T>": [
@@ -64,7 +72,10 @@ class Refusals(unittest.TestCase):
                 "make that member a std::string": [
                     "struct Word { std::string_view text; }; numbers.map([](int) { return Word{}; }).first();"
                 ],
-                "keys of the same type": ["pairs.join(lines.zip(lines));", "numbers.subtract(ctx.range(0, 1));"],
+                "keys of the same type": [
+                    "pairs.join(lines.zip(lines));",
+                    "numbers.subtract(ctx.range(0, 1));",
+                ],
                 "lookup takes a key": ['pairs.lookup("one");'],
                 "merge function": ["ctx.accumulator(std::vector<int>{});"],
             }
