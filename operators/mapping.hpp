@@ -142,15 +142,13 @@ class MappingOperators : public Transformations<T, MappingOperators<T>> {
   auto flat_map_values(F fn, Site site = {}) const {
     const auto kernel = []<class Fn>(Opening at, const Fn& fn) {
       using Passed = std::conditional_t<TakesConst<Fn, typename T::second_type>, const T, T>;
-      return flat_map_cursor(at.input<T>(), [fn = fn](Passed& pair) mutable {
-        const auto make = [&]() -> decltype(auto) {
-          if constexpr (std::is_const_v<Passed>)
-            return fn(pair.second);
-          else
-            return call(fn, std::move(pair.second));
-        };
-        return KeyedRange<typename T::first_type, decltype(make())>{pair.first, make};
-      });
+      auto of_value = [fn = fn](Passed& pair) mutable -> decltype(auto) {
+        if constexpr (std::is_const_v<Passed>)
+          return fn(pair.second);
+        else
+          return call(fn, std::move(pair.second));
+      };
+      return flat_map_cursor(at.input<T>(), std::move(of_value), WithItsKey{});
     };
     if constexpr (require_record_function<Use::range, F, typename T::second_type>()) {
       return derive(this->lineage(), {"flat_map_values", site}, keeps_keys, kernel, portable(std::move(fn)));

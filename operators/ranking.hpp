@@ -76,7 +76,8 @@ class Leaders {
   using Order = std::conditional_t<std::invocable<F&, T&&> || std::invocable<F&, T&>, OrderByKey<T, F>,
                                    OrderByComparator<T, F>>;
   using Key = typename Order::Key;
-  static constexpr bool kRecordIsKey = std::same_as<F, Plain<std::identity>> && !std::is_arithmetic_v<T>;
+  static constexpr bool kRecordIsKey =
+      std::same_as<F, Plain<std::identity>> && !std::is_trivially_destructible_v<Owned<T>>;
   struct Entry {
     Key key;
     std::uint64_t arrival;

@@ -123,24 +123,24 @@ void count_into_buckets(std::span<const double> values, std::span<const double> 
                         std::span<std::int64_t> counts) {
   const double low = edges.front();
   const double high = edges.back();
-  const auto last = static_cast<double>(counts.size() - 1);
-  const double density = (last + 1) / (high - low);
+  const std::int64_t last = std::ssize(counts) - 1;
+  const double density = static_cast<double>(counts.size()) / (high - low);
   const auto guess = [=](double value) {
-    const double place = (value - low) * density;
-    return static_cast<std::size_t>(static_cast<std::int64_t>(place < last ? place : last));
+    return static_cast<std::size_t>(std::min(static_cast<std::int64_t>((value - low) * density), last));
   };
   const auto search = [starts = edges.first(counts.size())](double value) {  // With no branch on the value.
     std::size_t bucket = 0;
     for (std::size_t left = starts.size(); left > 1; left -= left / 2)
-      bucket += starts[bucket + left / 2] <= value ? left / 2 : 0;
+      bucket += static_cast<std::size_t>(starts[bucket + left / 2] <= value) * (left / 2);
     return bucket;
   };
   // Even edges make a guess nearly always right, but only the edges decide.
   const std::size_t middle = counts.size() / 2;
-  const bool looks_even = guess(std::midpoint(edges[middle], edges[middle + 1])) == middle;
+  const bool looks_even =
+      std::isnormal(density) && guess(std::midpoint(edges[middle], edges[middle + 1])) == middle;
   for (const double value : values) {
     if (!(value >= low && value <= high)) continue;
-    const std::size_t bucket = guess(value);
+    const std::size_t bucket = looks_even ? guess(value) : 0;
     const bool is_right = looks_even && value >= edges[bucket] && value < edges[bucket + 1];
     ++counts[is_right ? bucket : search(value)];
   }

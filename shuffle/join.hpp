@@ -57,32 +57,42 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
   // An optional on an outer side is a new object, so it can stand in only if it owns nothing.
   static constexpr bool kLends = HasStandIn<Out> &&
                                  (!kKind.lone_right || std::is_trivially_destructible_v<V>) &&
-                                 (!kKind.lone_left || !kKind.matches || std::is_trivially_destructible_v<W>);
+                                 (!kKind.lone_left || std::is_trivially_destructible_v<W>);
 
   bool full() const { return out_.size() + stand_ins_ == kCapacity || out_bytes_ >= kBatchBytes; }
 
-  template <class Left, class Right>
-  void emit(const K& key, Left&& left, Right&& right) {
+  // A side that is missing is null.
+  void emit(const K& key, const V* left, const W* right) {
     if constexpr (kLends) {
       lend(out_[stand_ins_++], key, left, right);
     } else {
       out_bytes_ += heap_bytes(
           out_.emplace(std::piecewise_construct, std::tie(key),
-                       std::forward_as_tuple(std::forward<Left>(left), std::forward<Right>(right))));
+                       std::forward_as_tuple(side<kKind.lone_right>(left), side<kKind.lone_left>(right))));
     }
-  }
-  template <class Left, class Right>
-  static void lend(Out& place, const K& key, const Left& left, const Right& right) {
-    make_stand_in(place.first, key);
-    make_stand_in(place.second, std::pair<const Left&, const Right&>{left, right});
   }
   // An optional on an outer side is built around the value, even one that is itself an optional.
   template <bool kOptional, class T>
-  static decltype(auto) present(const T& value) {
+  static decltype(auto) side(const T* value) {
     if constexpr (kOptional)
-      return std::optional<T>{std::in_place, value};
+      return value == nullptr ? std::optional<T>{} : std::optional<T>{std::in_place, *value};
     else
-      return value;
+      return *value;
+  }
+
+  static void lend(Out& place, const K& key, const V* left, const W* right) {
+    make_stand_in(place.first, key);
+    lend_side(place.second.first, left);
+    lend_side(place.second.second, right);
+  }
+  template <class Place, class T>
+  static void lend_side(Place& place, const T* value) {
+    if constexpr (std::same_as<Place, T>)
+      make_stand_in(place, *value);
+    else if (value == nullptr)
+      std::construct_at(&place);
+    else
+      std::construct_at(&place, std::in_place, *value);
   }
 
   bool begin_part() {
@@ -112,14 +122,12 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
       }
       for (; position_ < left_.size && !full(); ++position_) {
         const auto& left = left_[position_];
-        const auto emit_match = [&](const W& right) {
-          emit(left.first, present<kKind.lone_right>(left.second), present<kKind.lone_left>(right));
-        };
+        const auto emit_match = [&](const W& right) { emit(left.first, &left.second, &right); };
         if (const KeyId id = parts_.matches().ids[position_]; id != kAbsent) {
           if constexpr (kKind.lone_right) matched_[id] = true;
           if (!for_each_right(id, emit_match)) return;
         } else if constexpr (kKind.lone_left) {
-          emit(left.first, present<kKind.lone_right>(left.second), std::optional<W>{});
+          emit(left.first, &left.second, nullptr);
         }
       }
     }
@@ -135,31 +143,30 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
 
   // The commonest join, in which each left record gives at most one, with no branch on whether it does.
   void emit_unique_matches() {
-    Matches& matches = parts_.matches();
-    const auto* lefts = left_.data;
+    const Batch<std::pair<K, V>> lefts = left_;
     const W* rights = parts_.table().values().data;
+    const KeyId* ids = parts_.matches().ids;
+    const auto found = parts_.matches().found(lefts.size);
     Out* out = out_.begin();
     if constexpr (kKind.lone_left) {
-      for (std::size_t at = 0; at < left_.size; ++at)
-        lend(out[at], lefts[at].first, present<kKind.lone_right>(lefts[at].second), std::optional<W>{});
+      for (std::size_t at = 0; at < lefts.size; ++at)
+        lend(out[at], lefts[at].first, &lefts[at].second, nullptr);
+      for (const std::size_t at : found) lend_side(out[at].second.second, &rights[ids[at]]);
+    } else {
+      for (const std::size_t at : found) lend(*out++, lefts[at].first, &lefts[at].second, &rights[ids[at]]);
     }
-    const auto found = matches.found(left_.size);
-    for (const std::size_t at : found) {
-      if constexpr (kKind.lone_right) matched_[matches.ids[at]] = true;
-      if constexpr (kKind.lone_left)
-        std::construct_at(&out[at].second.second, std::in_place, rights[matches.ids[at]]);
-      else
-        lend(*out++, lefts[at].first, present<kKind.lone_right>(lefts[at].second), rights[matches.ids[at]]);
+    if constexpr (kKind.lone_right) {
+      for (std::uint8_t* matched = matched_.data(); const std::size_t at : found) matched[ids[at]] = true;
     }
-    stand_ins_ = kKind.lone_left ? left_.size : found.size();
-    position_ = left_.size;
+    stand_ins_ = kKind.lone_left ? lefts.size : found.size();
+    position_ = lefts.size;
   }
 
   void emit_lone_right() {
     if constexpr (kKind.lone_right) {
       for (; lone_ < matched_.size(); ++lone_) {
         const auto emit_alone = [&](const W& right) {
-          emit(parts_.table().keys().key(lone_), std::optional<V>{}, present<kKind.lone_left>(right));
+          emit(parts_.table().keys().key(lone_), nullptr, &right);
         };
         if (!matched_[lone_] && !for_each_right(lone_, emit_alone)) return;
       }

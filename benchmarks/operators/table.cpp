@@ -38,13 +38,14 @@ Table::~Table() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-// The best of several runs, or of one that takes long.
+// The best of several runs, or of one that takes long. A first run may be the first to touch its memory.
 Table::Timing Table::best_of(const Task& run) {
   constexpr double kEnoughSeconds = 0.4;
+  constexpr double kLongSeconds = 3;
   constexpr int kMostRuns = 7;
   Timing best{HUGE_VAL, 0};
   const Stopwatch all;
-  for (int runs = 0; runs < kMostRuns && all.seconds() < kEnoughSeconds; ++runs) {
+  for (int runs = 0; runs < kMostRuns && all.seconds() < (runs < 3 ? kLongSeconds : kEnoughSeconds); ++runs) {
     const Stopwatch one;
     best.number = run();
     best.seconds = std::min(best.seconds, one.seconds());

@@ -158,37 +158,6 @@ class Walk {
   decltype(end_of(std::declval<Returned&>())) end = end_of(range_);
 };
 
-// The elements of a range, each paired with one key, which must outlive this.
-template <class K, class Returned>
-class KeyedRange {
- public:
-  struct Iterator {
-    using value_type = std::pair<K, typename Walk<Returned>::Value>;
-    using difference_type = std::ptrdiff_t;
-
-    value_type operator*() const { return value_type(*key, Walk<Returned>::element(at)); }
-    Iterator& operator++() {
-      ++at;
-      return *this;
-    }
-    void operator++(int) { ++*this; }
-    bool operator==(std::default_sentinel_t /*end*/) const { return at == walk->end; }
-
-    const K* key;
-    Walk<Returned>* walk;
-    mutable typename Walk<Returned>::Iterator at;
-  };
-
-  template <class Make>
-  KeyedRange(const K& key, Make make) : key_{key}, walk_{make} {}
-  Iterator begin() { return {&key_, &walk_, std::move(walk_.at)}; }
-  std::default_sentinel_t end() { return {}; }
-
- private:
-  const K& key_;
-  Walk<Returned> walk_;
-};
-
 // A range may refer to its record, so a function that wants one to change gets a copy that lasts.
 template <class F, class T>
 concept BorrowsRecords = Lendable<T> && TakesConst<F, T>;
@@ -196,12 +165,33 @@ concept BorrowsRecords = Lendable<T> && TakesConst<F, T>;
 template <class F, class T>
 using WalkOf = Walk<CallResult<F, std::conditional_t<BorrowsRecords<F, T>, const T&, T>>>;
 
+// What becomes of each element of a record's range: flat_map passes it on, and flat_map_values adds the key.
+struct AsItIs {
+  template <class T, class Value>
+  using Record = Value;
+  template <class U, class T, class Element>
+  static decltype(auto) make(const T& /*record*/, Element&& element) {
+    return std::forward<Element>(element);
+  }
+};
+struct WithItsKey {
+  template <class T, class Value>
+  using Record = std::pair<typename T::first_type, Value>;
+  template <class U, class T, class Element>
+  static U make(const T& pair, Element&& element) {
+    return U(pair.first, std::forward<Element>(element));
+  }
+};
+
+template <class T, class F, class Making>
+using FlatMapped = typename Making::template Record<T, typename WalkOf<F, T>::Value>;
+
 // A range is walked a batch at a time, so it may be of any length.
-template <class T, class F>
-class FlatMapCursor final : public Cursor<typename WalkOf<F, T>::Value> {
+template <class T, class F, class Making>
+class FlatMapCursor final : public Cursor<FlatMapped<T, F, Making>> {
  public:
   using Range = WalkOf<F, T>;
-  using U = typename Range::Value;
+  using U = FlatMapped<T, F, Making>;
   FlatMapCursor(CursorPtr<T> input, F fn) : input_{std::move(input)}, fn_{std::move(fn)} {}
 
   Batch<U> next(std::size_t wanted) override {
@@ -243,8 +233,10 @@ class FlatMapCursor final : public Cursor<typename WalkOf<F, T>::Value> {
       }
       for (auto at = std::move(range_->at); at != range_->end; ++at) {
         const bool heavy = [&](auto&& element) {  // A temporary element lives until its views have been kept.
-          return out_.settle(
-              out.add([&]() -> decltype(auto) { return std::forward<decltype(element)>(element); }), record);
+          const auto make = [&]() -> decltype(auto) {
+            return Making::template make<U>(record, std::forward<decltype(element)>(element));
+          };
+          return out_.settle(out.add(make), record);
         }(Range::element(at));
         if (heavy || out.position() == full) [[unlikely]] {
           range_->at = std::move(at);
@@ -283,9 +275,10 @@ template <class T, class F>
 CursorPtr<T> filter_cursor(CursorPtr<T> input, F fn) {
   return CursorPtr<T>{new FilterCursor<T, F>{std::move(input), std::move(fn)}};
 }
-template <class T, class F>
-auto flat_map_cursor(CursorPtr<T> input, F fn) {
-  return CursorPtr<typename FlatMapCursor<T, F>::U>{new FlatMapCursor<T, F>{std::move(input), std::move(fn)}};
+template <class T, class F, class Making = AsItIs>
+auto flat_map_cursor(CursorPtr<T> input, F fn, Making /*making*/ = {}) {
+  return CursorPtr<FlatMapped<T, F, Making>>{
+      new FlatMapCursor<T, F, Making>{std::move(input), std::move(fn)}};
 }
 
 }  // namespace troupe::detail
