@@ -272,12 +272,7 @@ TEST_CASE_FIXTURE(Scene, "a save has one file for each partition, whatever becom
 
   note("go");
   ctx.faults().thaw_worker(writer);
-  // Both workers take a task at once only when the old attempt has left its slot.
-  ctx.range(0, 2, 1, 2).for_each(Step{[](Number x) {
-    note("free");
-    eventually([] { return notes("free").size() >= 2; });
-    return x;
-  }});
+  await_free_slots(ctx);
   CHECK(listing() == expected);
   CHECK(folder.names("saves") == Strings{"out"});
 }

@@ -86,6 +86,14 @@ int worker_with_pid(const Context& ctx, int pid) {
   throw Error{"no worker has that pid"};
 }
 
+void await_free_slots(const Context& ctx) {
+  const auto meet = [all = notes("free").size() + ctx.default_parallelism()](Number) {
+    note("free");
+    if (!eventually([all] { return notes("free").size() >= all; })) throw Fatal{"a slot stays taken"};
+  };
+  ctx.range(0, ctx.default_parallelism()).for_each(meet);
+}
+
 std::int64_t repeated_tasks(const JobReport& report) {
   std::int64_t tasks = 0;
   for (const StageReport& stage : report.stages) tasks += stage.repeated_tasks;

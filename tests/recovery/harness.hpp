@@ -72,6 +72,9 @@ void run_tasks(const Context& ctx, const Job<R>& job, int count) {
   }
 }
 
+// Returns once all slots have run a task at the same time, so that no cancelled attempt is left in any.
+void await_free_slots(const Context& ctx);
+
 // Tasks that were launched again, for any reason.
 std::int64_t repeated_tasks(const JobReport& report);
 

@@ -137,16 +137,21 @@ TEST_CASE_FIXTURE(Isolated, "a full disk is an error that names the folder, and 
     const auto noise = [&](Number count) {
       return ctx.range(0, count, 1, 2).map(Step{[](Number x) -> Number { return detail::hash_word(x); }});
     };
+    // A failed job ends before its other attempts do, and those may fill the disk once more.
+    const auto check_emptied = [&] {
+      await_free_slots(ctx);
+      CHECK(eventually(
+          [&] { return spill_files().empty() && std::filesystem::space(disk).available > kMiB * 3 / 4; }));
+      CHECK(noise(10'000).repartition(2).count() == 10'000);
+    };
     CHECK_ERROR(noise(400'000).repartition(2).count(), "cannot spill to " + disk);
-    CHECK(eventually([this] { return spill_files().empty(); }));
+    check_emptied();
     CHECK_ERROR(noise(400'000).cache().count(), "No space left");
-    CHECK(eventually([this] { return spill_files().empty(); }));
-    CHECK(noise(10'000).repartition(2).count() == 10'000);
+    check_emptied();
 
     CHECK_ERROR(noise(400'000).save_as_text_file(disk + "/saves/out"), disk + "/saves/out");
     CHECK(folder.names("spill/saves").empty());
-    CHECK(eventually([&] { return std::filesystem::space(disk).available > kMiB * 3 / 4; }));
-    CHECK(noise(10'000).repartition(2).count() == 10'000);
+    check_emptied();
   }
   run({"umount", "--lazy", disk});
 }
