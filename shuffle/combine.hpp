@@ -8,6 +8,7 @@
 #include <troupe/shuffle/key_table.hpp>
 #include <troupe/shuffle/routing.hpp>
 
+#include <ranges>
 #include <span>
 
 namespace troupe::detail {
@@ -63,16 +64,24 @@ class Combiner {
     const std::size_t keys_before = table_.size();
     table_.look_up(Keys<K>{part}, matches, kTableBytes);
     misses_ += table_.size() - keys_before;
-    if (!matches.any_absent) {
-      for (std::size_t i = 0; i < part.size; ++i) fold(matches.ids[i], part[i].second);
-      return;
-    }
-    for (const std::size_t i : matches.found(part.size)) fold(matches.ids[i], part[i].second);
+    if (!matches.any_absent) return fold_all(part, std::views::iota(std::size_t{0}, part.size));
+    fold_all(part, matches.found(part.size));
     const auto raw = matches.absent(part.size);
     misses_ += raw.size();
     router_.write(
         writer_, raw.size(), [=](std::size_t i) -> const auto& { return part[raw[i]]; },
         [&](std::size_t i) { return matches.hashes[raw[i]]; });
+  }
+
+  template <class Places>
+  void fold_all(Batch<std::pair<K, V>> part, Places places) {
+    const KeyId* ids = matches_->ids;
+    if (std::is_trivially_destructible_v<State> && states_.size() == table_.size()) {
+      for (State* states = states_.begin(); const std::size_t i : places)
+        fold_.add(states[ids[i]], part[i].second);
+    } else {
+      for (const std::size_t i : places) fold(ids[i], part[i].second);
+    }
   }
 
   void fold(KeyId id, const V& value) {

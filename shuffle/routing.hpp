@@ -32,17 +32,18 @@ class Router {
   template <class RecordAt, class HashAt>
   void write(RunWriter& writer, std::size_t count, RecordAt record_at, HashAt hash_at) {
     const Slicing slicing = slicing_;
+    const auto by_hash = [=](std::size_t i) {
+      const std::uint64_t hash = hash_at(i);
+      return slicing.partition_of(hash) * slicing.slices + slicing.slice_of(hash);
+    };
+    if constexpr (is_packed<std::remove_cvref_t<decltype(record_at(0))>>) {
+      if (!placer_) return writer.add(count, record_at, by_hash);
+    }
     Bucket buckets[kBatchRecords];
-    if (placer_) {
-      for (std::size_t i = 0; i < count; ++i) {
-        buckets[i] =
-            placer_->partition_of(record_at(i).first) * slicing.slices + slicing.slice_of(hash_at(i));
-      }
-    } else {
-      for (std::size_t i = 0; i < count; ++i) {
-        const std::uint64_t hash = hash_at(i);
-        buckets[i] = slicing.partition_of(hash) * slicing.slices + slicing.slice_of(hash);
-      }
+    for (std::size_t i = 0; i < count; ++i) {
+      buckets[i] =
+          placer_ ? placer_->partition_of(record_at(i).first) * slicing.slices + slicing.slice_of(hash_at(i))
+                  : by_hash(i);
     }
     writer.add(count, record_at, [&buckets](std::size_t i) { return buckets[i]; });
   }
