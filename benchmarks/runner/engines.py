@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import spark
+from .cluster import worker_flags
 from .options import Options
 from .prepare import CACHE, PEERS, conda_prefix, data_folder, program
 from .processes import BenchmarkError, launch, peak_rss_mb
@@ -50,16 +51,19 @@ def measure_floor(workload: Workload, options: Options, scratch: Path) -> Measur
 
 
 def measure_troupe(workload: Workload, options: Options, scratch: Path) -> Measurement:
-    flags = [f"--troupe.workers={options.workers}", *options.troupe_flags]
+    flags = list(options.troupe_flags)
     if not any(flag.startswith("--troupe.threads=") for flag in flags):
         flags.append(f"--troupe.threads={1 if options.workers else 2}")
     if options.kill_worker:
         flags.append("--kill-worker")
-    arguments = [options.partitions, options.runs, *flags]
-    launches = options.runs if workload.name == "coldstart" else 1
-    return best(
-        [run_native("troupe_workloads", workload, options, scratch, *arguments) for _ in range(launches)]
-    )
+    data_folder(workload, options.scale, options.seed)  # Joining workers would not wait for it to be made.
+
+    def run_once() -> Measurement:
+        with worker_flags(options, scratch) as workers:
+            arguments = [options.partitions, options.runs, *workers, *flags]
+            return run_native("troupe_workloads", workload, options, scratch, *arguments)
+
+    return best([run_once() for _ in range(options.runs if workload.name == "coldstart" else 1)])
 
 
 def repetitions(workload: Workload, options: Options, timed_runs: int) -> list[object]:

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from .workloads import BY_NAME, ENGINES, REFERENCE, Workload
 
@@ -16,7 +17,9 @@ class Options:
     runs: int
     partitions: int
     workers: int
+    link: str
     kill_worker: bool
+    chart: Path | None
     json: bool
     troupe_flags: list[str]
 
@@ -35,6 +38,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--runs", type=int, default=2, help="timed runs after the warm-up; the best counts (default: 2)")
     add("--partitions", type=int, default=8, help="Troupe's count, or 0 for its defaults (default: 8)")
     add("--troupe.workers", dest="workers", type=int, default=0, help="one-slot workers; also for Spark")
+    add("--link", choices=("unix", "tcp", "tls"), default="unix", help="between Troupe's processes")
+    add("--chart", type=Path, metavar="FILE", help="also draw the times as SVG")
     add("--kill-worker", action="store_true", help="report a last run in which a worker is killed halfway")
     add("--json", action="store_true", help="print JSON Lines instead of the table")
     return parser
@@ -55,10 +60,14 @@ def parse_options() -> Options:
         parser.error("--scale and --runs must be positive; --partitions and --troupe.workers may also be 0")
     if not 0 <= args.seed < 1 << 22:
         parser.error("--seed must be from 0 to 2^22 - 1")
+    if args.link != "unix" and (args.kill_worker or not args.workers or "coldstart" in args.workloads):
+        parser.error("--link needs --troupe.workers, and suits neither --kill-worker nor coldstart")
     if args.kill_worker and args.workers < 2:
         parser.error("--kill-worker needs --troupe.workers=2 or more")
 
     workloads = [BY_NAME[name] for name in args.workloads] or REFERENCE
+    if args.link != "unix":
+        workloads = [workload for workload in workloads if workload.name != "coldstart"]
     if args.kill_worker:
         workloads = [workload for workload in workloads if args.workloads or "floor" in workload.engines]
         if not all("floor" in workload.engines for workload in workloads):

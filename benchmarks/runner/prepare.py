@@ -15,8 +15,8 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve
 
 
 @cache
-def program(name: str) -> Path:
-    call(ROOT / "tools/build", name)
+def program(name: str, target: str | None = None) -> Path:
+    call(ROOT / "tools/build", target or name)
     return ROOT / "build/bin" / name
 
 
