@@ -266,7 +266,7 @@ void Switchboard::admit_peer(const std::shared_ptr<Line>& line, wire::LinkHello:
   if (is_driver_ || hello.getCluster() != cluster_ || hello.getTo() != self_ || node == kDriver ||
       node == self_)
     return refuse(*line, "the worker that was dialled is no longer at this address");
-  if (gone_.contains(node)) return refuse(*line, fmt::format("the driver has lost worker {}", node));
+  if (gone_.contains(node)) return drop(*line, {});  // The driver has reported it.
   // A peer dials again only after it has given up on its earlier links.
   if (const auto peer = peers_.find(node); peer != peers_.end() && peer->second.in) lose(node);
   admit(*line, node);

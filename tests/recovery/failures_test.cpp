@@ -19,6 +19,7 @@ TEST_CASE_FIXTURE(Scene, "records that were dealt out twice come once each, afte
   const auto deal = [&] { return ctx.range(0, 100'000, 1, 4).repartition(7).repartition(5); };
   const Numbers calm = deal().collect();
   CHECK(bool{sorted(calm) == first_numbers(100'000)});
+  await_free_slots(ctx);  // So that the workers take turns, and each has something to lose.
 
   ctx.faults().pause();
   const auto job = deal().async().collect();
