@@ -1,4 +1,5 @@
 #include <troupe/actors/caf/gateway.hpp>
+#include <troupe/actors/caf/pool_policy.hpp>
 #include <troupe/actors/caf/system.hpp>
 #include <troupe/actors/caf/tls_scribe.hpp>
 #include <troupe/actors/network/sockets.hpp>
@@ -313,6 +314,7 @@ std::future<JoinOutcome> Gateway::join(OwnedFd socket, Endpoints own) {
 
 void Gateway::send(const Address& to, Message message) {
   message.attachment.reset();
+  awaits_network = true;
   state_->premises.inbox->post([to, message = std::move(message)](Broker& broker) mutable {
     broker.board().send(to, std::move(message));
   });

@@ -8,8 +8,13 @@
 
 #include <atomic>
 #include <chrono>
+#include <utility>
 
 namespace troupe::detail {
+
+// Set by a thread that has just sent to another process. It then does not poll: no reply comes that soon, and
+// the gateway's thread may be waiting for its core.
+inline thread_local bool awaits_network = false;
 
 class PoolPolicy : public caf::policy::work_sharing {
  public:
@@ -54,9 +59,10 @@ class PoolPolicy : public caf::policy::work_sharing {
   template <class Worker>
   caf::resumable* dequeue(Worker* self) {
     coordinator_data& pool = d(self->parent());
+    const bool polls = !std::exchange(awaits_network, false);
     std::unique_lock lock{pool.lock};
     while (pool.queue.empty()) {
-      if (!pool.covered) poll(pool, lock);
+      if (polls && !pool.covered) poll(pool, lock);
       if (pool.queue.empty()) sleep(pool, lock);
     }
     caf::resumable* job = pool.queue.front();
