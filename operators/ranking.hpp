@@ -68,7 +68,10 @@ class Leaders {
   // Calls fn(record) on each, the leader first.
   template <class Each>
   void finish(Each fn) {
-    std::sort_heap(heap_.begin(), heap_.end(), entry_order());
+    if constexpr (std::same_as<Order, OrderByKey<T, F>>)
+      std::sort(heap_.begin(), heap_.end(), entry_order());
+    else  // A heap sort, which stays in bounds even if a NaN confuses the user's comparator.
+      std::partial_sort(heap_.begin(), heap_.end(), heap_.end(), entry_order());
     for (Entry& entry : heap_) fn(entry.record);
   }
 
@@ -103,18 +106,20 @@ class Leaders {
 
   template <class K>
   [[gnu::noinline]] void admit(const K& key, const T& record) {
-    if (heap_.size() == most_) {
-      std::pop_heap(heap_.begin(), heap_.end(), entry_order());
-      heap_.back() = {convert<Key>(key), arrivals_++, to_owned(record)};
-    } else {
+    if (heap_.size() < most_) {
+      reserve_more(heap_, 1);
       heap_.push_back({convert<Key>(key), arrivals_++, to_owned(record)});
+      if (heap_.size() == most_) std::make_heap(heap_.begin(), heap_.end(), entry_order());
+      return;
     }
+    std::pop_heap(heap_.begin(), heap_.end(), entry_order());
+    heap_.back() = {convert<Key>(key), arrivals_++, to_owned(record)};
     std::push_heap(heap_.begin(), heap_.end(), entry_order());
   }
 
   std::uint64_t most_;
   Order order_;
-  std::vector<Entry> heap_;  // The one that trails is at the front.
+  std::vector<Entry> heap_;  // Once it is full, the one that trails is at the front.
   std::uint64_t arrivals_ = 0;
 };
 

@@ -153,8 +153,9 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
     {
       typename Records<std::pair<K, C>>::Appender out{out_};
       for (std::size_t id = std::exchange(emitted_, end); id < end; ++id) {
-        auto& record = out.add(
-            [&] { return std::pair<K, C>{std::move(table_.key(id)), convert<C>(std::move(result_of(id)))}; });
+        auto& record = out.add([&] {
+          return std::pair<K, C>{K(std::move(table_.key(id))), convert<C>(std::move(result_of(id)))};
+        });
         keep_views(record.second, arena_);
       }
     }
@@ -162,6 +163,8 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
   }
 
  private:
+  // A string is made once for each key, not for each record.
+  using Key = std::conditional_t<std::same_as<K, std::string>, std::string_view, K>;
   // Where merging is exact and is the same as adding, one running state gives the same answer.
   static constexpr bool kOneState = Fold::kExactlyAssociative;
 
@@ -189,10 +192,10 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
   }
 
   template <bool kCombined, class Value>
-  void fold_batch(Batch<std::pair<K, Value>> batch, RunTag tag) {
+  void fold_batch(Batch<std::pair<Key, Value>> batch, RunTag tag) {
     while (!batch.empty()) {
       const auto part = batch.take_front(fold_stride<State>);
-      table_.look_up(Keys<K>{part}, *matches_, kTableBytes - std::min(state_bytes_, kTableBytes));
+      table_.look_up(Keys<Key>{part}, *matches_, kTableBytes - std::min(state_bytes_, kTableBytes));
       fold_part<kCombined>(part, tag.origin);
       if (matches_->any_absent) [[unlikely]]
         set_aside(part, tag);
@@ -201,7 +204,7 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
 
   // Whether a value starts a fold or carries one on is as good as random, so the two kinds get a loop each.
   template <bool kCombined, class Value>
-  void fold_part(Batch<std::pair<K, Value>> part, PartitionIndex origin) {
+  void fold_part(Batch<std::pair<Key, Value>> part, PartitionIndex origin) {
     // A combined value is either flat or freshly decoded, so it may be moved from.
     const auto start = [&](std::size_t i) -> State {
       if constexpr (kCombined)
@@ -263,11 +266,11 @@ class CombineCursor final : public Cursor<std::pair<K, C>> {
   const Workspace& workspace_;
   std::vector<PieceReader> levels_;
   std::optional<RunWriter> overflow_;
-  Records<std::pair<K, V>> raw_;
-  Records<std::pair<K, State>> combined_;
+  Records<std::pair<Key, V>> raw_;
+  Records<std::pair<Key, State>> combined_;
   std::unique_ptr<Matches> matches_ = std::make_unique_for_overwrite<Matches>();
 
-  KeyTable<K> table_{(kOneState ? 1 : 2) * sizeof(State)};
+  KeyTable<Key> table_{(kOneState ? 1 : 2) * sizeof(State)};
   Records<State> states_;                  // The fold of each key's latest map partition,
   std::vector<PartitionIndex> origins_;    // which one that is,
   Records<std::optional<State>> earlier_;  // and those before it, merged.

@@ -57,13 +57,20 @@ void scatter_packed(const Staged& staged, Size size, char** heads) {
   }
 }
 
-void scatter_variable(const Staged staged, char** heads) {
+// A short record is copied with a fixed size, unless that would run into the next bucket.
+void scatter_variable(const Staged staged, char** heads, char* const* ends) {
+  constexpr std::size_t kShortBytes = 32;
   for (std::size_t i = 0; i < staged.buckets.size(); ++i) {
+    const Bucket bucket = staged.buckets[i];
     const std::size_t size = staged.end_of(i) - staged.starts[i];
-    char* to = std::exchange(heads[staged.buckets[i]], heads[staged.buckets[i]] + size);
-    prefetch_for_write(to + size - 64);
+    char* to = std::exchange(heads[bucket], heads[bucket] + size);
     prefetch_for_write(to + size);
-    std::memcpy(to, staged.bytes + staged.starts[i], size);
+    if (size <= kShortBytes && to + kShortBytes <= ends[bucket]) {
+      std::memcpy(to, staged.bytes + staged.starts[i], kShortBytes);
+    } else {
+      prefetch_for_write(to + size - 64);
+      std::memcpy(to, staged.bytes + staged.starts[i], size);
+    }
   }
 }
 
@@ -84,7 +91,9 @@ void scatter(const Staged& staged, const std::vector<Extent>& index, char* out) 
   std::uint64_t begin = 0;
   for (const Extent& extent : index) heads[extent.bucket] = out + std::exchange(begin, extent.end);
   if (staged.record_bytes == kVariableSize) {
-    scatter_variable(staged, heads.data());
+    std::vector<char*> ends(heads.size());
+    for (const Extent& extent : index) ends[extent.bucket] = out + extent.end;
+    scatter_variable(staged, heads.data(), ends.data());
   } else {
     scatter_by_size<4, 8, 12, 16, 20, 24, 32>(staged, heads.data());
   }
