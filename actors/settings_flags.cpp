@@ -153,16 +153,25 @@ std::vector<std::string> take_flags(int& argc, char** argv) {
   return flags;
 }
 
+// CLI11 would put a space before a value, where these flags take only "=".
+class Help : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override { return option->get_option_text(); }
+};
+
 void apply_flags(const std::vector<std::string>& flags, const std::vector<Setting>& settings) {
   CLI::App parser{"Troupe's settings. Give each as --troupe.spill-dir=DIR, or as TROUPE_SPILL_DIR=DIR."};
   parser.set_help_flag("--troupe.help", "list these settings");
+  parser.formatter(std::make_shared<Help>());
   parser.get_formatter()->column_width(36);
   for (const Setting& setting : settings) {
     const std::string flag = std::string{kFlagPrefix} + setting.name;
     const auto take = [&setting, flag](const std::string& text) { assign(setting, flag, text); };
     CLI::Option* option = parser.add_option_function<std::string>(flag, take, setting.meaning);
-    option->option_text(setting.shape.empty() ? " " : setting.shape);
-    if (setting.shape.empty()) option->expected(0, 1)->default_str("true");
+    if (setting.shape.empty()) {
+      option->expected(0, 1)->default_str("true");
+    } else {
+      option->option_text("=" + setting.shape);
+    }
   }
   // One at a time, so that a flag with no value cannot take the next flag for it.
   for (const std::string& flag : flags) {

@@ -7,7 +7,7 @@
 #include <troupe/dashboard/event_json.hpp>
 #include <troupe/dashboard/event_log.hpp>
 #include <troupe/messages/error.hpp>
-#include <troupe/shuffle/owned_fd.hpp>
+#include <troupe/messages/owned_fd.hpp>
 
 #include <boost/iostreams/device/file_descriptor.hpp>
 #include <cerrno>

@@ -1,10 +1,9 @@
 #include <troupe/operators/storing.hpp>
 
 #include <troupe/actors/engine.hpp>
+#include <troupe/operators/files/paths.hpp>
 
 #include <fmt/core.h>
-#include <boost/uuid/random_generator.hpp>
-#include <boost/uuid/uuid_io.hpp>
 
 #include <filesystem>
 
@@ -38,11 +37,7 @@ void request_checkpoint(Lineage& node, Preparation preparation) {
 }
 
 std::string make_checkpoint_folder(const std::string& parent) {
-  if (parent.empty() || parent.find("://") != std::string::npos) {
-    throw ConfigError{fmt::format(
-        "set_checkpoint_dir needs the path of a folder that every node sees, not \"{}\"", parent)};
-  }
-  const auto folder = std::filesystem::absolute(parent) / to_string(boost::uuids::random_generator{}());
+  std::string folder = fmt::format("{}/{}", local_path(parent), unique_token());
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error)

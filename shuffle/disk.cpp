@@ -1,7 +1,7 @@
 #include <troupe/shuffle/disk.hpp>
 
 #include <troupe/messages/error.hpp>
-#include <troupe/shuffle/owned_fd.hpp>
+#include <troupe/messages/owned_fd.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -4,7 +4,7 @@
 
 #include <troupe/actors/config.hpp>
 #include <troupe/actors/network/peer_events.hpp>
-#include <troupe/shuffle/owned_fd.hpp>
+#include <troupe/messages/owned_fd.hpp>
 
 #include <future>
 

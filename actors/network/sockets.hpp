@@ -2,7 +2,7 @@
 // An endpoint is "HOST:PORT", "[IPV6]:PORT" or "unix:PATH". Failures throw Error with the cause.
 #pragma once
 
-#include <troupe/shuffle/owned_fd.hpp>
+#include <troupe/messages/owned_fd.hpp>
 
 #include <chrono>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include <troupe/actors/process/credentials.hpp>
 #include <troupe/messages/error.hpp>
-#include <troupe/shuffle/owned_fd.hpp>
+#include <troupe/messages/owned_fd.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include <troupe/actors/process/worker_signals.hpp>
 #include <troupe/messages/error.hpp>
-#include <troupe/shuffle/owned_fd.hpp>
+#include <troupe/messages/owned_fd.hpp>
 
 #include <dlfcn.h>
 #include <execinfo.h>

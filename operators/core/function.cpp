@@ -21,8 +21,7 @@ void refuse_captured_addresses(const void* captures, std::size_t size) {
     if (!points_into_process(word)) continue;
     throw PlanError{
         "a function captures an address in this process, which means nothing to a worker; pass the value "
-        "with "
-        "troupe::with(fn, value), or keep the stage in the driver with troupe::local(fn)"};
+        "with troupe::with(fn, value), or keep the stage in the driver with troupe::local(fn)"};
   }
 }
 

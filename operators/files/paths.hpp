@@ -1,7 +1,7 @@
 // Paths, for every file source and sink: their plain form, fresh names, and errors about them.
 #pragma once
 
-#include <troupe/shuffle/owned_fd.hpp>
+#include <troupe/messages/owned_fd.hpp>
 
 #include <cerrno>
 #include <string>
