@@ -48,6 +48,7 @@ class Membership {
 
   // Starts no more workers, kills those that have yet to join, and returns the others.
   std::map<NodeId, Member> close();
+  bool is_closed() const { return closed_; }
 
   Supervisor& supervisor() const { return *supervisor_; }
 
@@ -60,7 +61,7 @@ class Membership {
   std::map<NodeId, Member> members_;
   std::map<int, NodeId> local_ids_;  // By pid, until the process has been reaped.
   std::set<int> unjoined_;
-  bool closed_ = false;
+  std::atomic<bool> closed_ = false;
   std::atomic<NodeId> highest_id_ = kDriver;
 
   friend class MembershipActor;

@@ -71,6 +71,7 @@ class SchedulerActor final : public NodeActor {
         scheduler_{settings_from(node().config)} {}
 
   void lost(NodeId worker, std::string_view why) override {
+    if (members_->is_closed()) return;  // It was dismissed.
     decide(news::WorkerLost{worker, why.empty() ? explain_hang_up(worker) : std::string{why}});
   }
 

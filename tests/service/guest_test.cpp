@@ -99,6 +99,15 @@ TEST_CASE("a context installs no handler and prints nothing, whatever happens in
   CHECK(handlers() == before);
 }
 
+TEST_CASE("workers that end with their context are not reported as lost") {
+  const Journal<std::string> warnings;
+  const auto log = [warnings](LogLevel level, std::string_view text) {
+    if (level >= LogLevel::warning) warnings(std::string{text});
+  };
+  for (int round = 0; round < 10; ++round) const Context ctx{{.threads = 1, .workers = 4, .log = log}};
+  CHECK(warnings.entries().empty());
+}
+
 TEST_CASE("a worker that is still starting when its context ends goes quietly") {
   const std::string output = output_of([] {
     for (int round = 0; round < 10; ++round) {
