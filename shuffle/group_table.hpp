@@ -22,13 +22,17 @@ class GroupTable {
     typename Records<V>::Appender out{values_};
     std::size_t bytes = bytes_;
     std::size_t within_limit = within_limit_;
+    std::size_t heaviest = heaviest_;
     for (auto& record : batch) {
       within_limit += bytes <= kTableBytes;
-      bytes += footprint(record) + kOverheadBytes;
+      const std::size_t weight = footprint(record);
+      heaviest = std::max(heaviest, weight);
+      bytes += weight + kOverheadBytes;
       keep_views(out.add([&] { return extract(record.second, batch.owned); }), arena_);
     }
     bytes_ = bytes;
     within_limit_ = within_limit;
+    heaviest_ = heaviest;
     return bytes <= kTableBytes;
   }
 
@@ -47,6 +51,7 @@ class GroupTable {
 
   KeyTable<K>& keys() { return keys_; }
   bool keys_are_unique() const { return keys_.size() == values_.size(); }
+  std::size_t heaviest_record() const { return heaviest_; }
   Batch<V> values() const { return values_.batch(); }
   Batch<V> values_of(KeyId id) const {
     if (keys_are_unique()) return {&values_[id], 1, true};
@@ -70,7 +75,7 @@ class GroupTable {
     values_.clear();
     sorted_.clear();
     arena_.clear();
-    bytes_ = within_limit_ = 0;
+    bytes_ = within_limit_ = heaviest_ = 0;
   }
 
  private:
@@ -84,6 +89,7 @@ class GroupTable {
   Arena arena_;
   std::size_t bytes_ = 0;
   std::size_t within_limit_ = 0;
+  std::size_t heaviest_ = 0;
 };
 
 // `V` is the grouped side's value, and `W` the streamed side's.

@@ -61,12 +61,13 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
 
   bool full() const { return out_.size() + stand_ins_ == kCapacity || out_bytes_ >= kBatchBytes; }
 
-  // A side that is missing is null.
+  // A side that is missing is null. A stand-in weighs as much as a record, since its reader may copy it.
   void emit(const K& key, const V* left, const W* right) {
     if constexpr (kLends) {
-      lend(out_[stand_ins_++], key, left, right);
+      lend(out_[stand_ins_], key, left, right);
+      out_bytes_ += footprint(out_[stand_ins_++]);
     } else {
-      out_bytes_ += heap_bytes(
+      out_bytes_ += footprint(
           out_.emplace(std::piecewise_construct, std::tie(key),
                        std::forward_as_tuple(side<kKind.lone_right>(left), side<kKind.lone_left>(right))));
     }
@@ -118,7 +119,10 @@ class JoinCursor final : public Cursor<Joined<kKind, K, V, W>> {
       emit_unmatched();
     } else {
       if constexpr (kLends && kCapacity == kBatchRecords) {
-        if (!parts_.hot() && parts_.table().keys_are_unique()) return emit_unique_matches();
+        const GroupTable<K, W>& rights = parts_.table();
+        if (!parts_.hot() && rights.keys_are_unique() &&
+            rights.heaviest_record() <= kBatchBytes / kBatchRecords)
+          return emit_unique_matches();
       }
       for (; position_ < left_.size && !full(); ++position_) {
         const auto& left = left_[position_];

@@ -17,8 +17,19 @@ using NeedsOwnAddress = std::bool_constant<
 #endif
     (shape_of<T> == Shape::sequence && !is_instance<T, std::vector>) || shape_of<T> == Shape::custom>;
 
+// A function may change a mutable field even of a record that it is only lent.
 template <class T>
-concept HasStandIn = Lendable<T> && !holds_any<NeedsOwnAddress, T>();
+struct HasMutableField : std::false_type {};
+template <class T>
+  requires(shape_of<T> == Shape::product)
+struct HasMutableField<T> {
+  template <class... Fields>
+  static std::bool_constant<(!std::is_const_v<Fields> || ...)> among(std::tuple<Fields&...>);
+  static constexpr bool value = decltype(among(fields_of(std::declval<const T&>())))::value;
+};
+
+template <class T>
+concept HasStandIn = Lendable<T> && !holds_any<NeedsOwnAddress, T>() && !holds_any<HasMutableField, T>();
 
 // `place` is memory that holds no object. For a pair, the original may be a pair of references.
 template <class T, class Original>

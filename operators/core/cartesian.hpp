@@ -75,7 +75,7 @@ class CartesianCursor final : public Cursor<std::pair<T, U>> {
     Batch<U> rights = rights_;
     for (std::size_t bytes = 0; room > 0 && bytes < kBatchBytes && !lefts.empty();) {
       if (!rights.empty()) {
-        bytes += heap_bytes(out.add([&] { return Both(std::as_const(lefts[0]), std::as_const(rights[0])); }));
+        bytes += footprint(out.add([&] { return Both(std::as_const(lefts[0]), std::as_const(rights[0])); }));
         rights.take_front(1);
         --room;
       }

@@ -49,6 +49,18 @@ TEST_CASE("a join's records outlive the sides that they were made from") {
   CHECK(in_any_order(left) == in_any_order(ints(from_to(1, 3000)).map(list_of)));
 }
 
+TEST_CASE("a function may change the mutable field of a record that a join gives") {
+  struct Memo {
+    mutable std::string text;
+  };
+  const auto memos = ints(from_to(1, 300)).map([](int i) { return std::pair{i, Memo{text_of(i)}}; });
+  const auto grown =
+      memos.join(hundred(2)).map([](const auto& joined) { return joined.second.first.text += text_of(2); });
+  Words expected;
+  for (const int i : from_to(1, 100)) expected.push_back(text_of(i) + text_of(2));
+  CHECK(in_any_order(grown) == sorted(expected));
+}
+
 TEST_CASE("texts with a long start in common are sorted by what follows") {
   Words texts;
   for (const int i : from_to(0, 2000))

@@ -132,6 +132,15 @@ TEST_CASE_FIXTURE(Scene, "one key that is larger than the budget is streamed, or
   check_flat_memory(ctx, 16);
 }
 
+TEST_CASE_FIXTURE(Scene, "a large value that a join repeats is kept within the budget") {
+  const Context ctx{settings({.workers = 1, .memory = 32 * kMiB})};
+  const auto large = ctx.parallelize({Row{0, std::string(kMiB / 4, 'x')}}, 1);
+  const auto many = ctx.parallelize(std::vector(1000, Row{0, "small"}), 1);
+  for (const auto& joined : {many.join(large), large.join(many)})
+    CHECK(joined.persist(memory_and_disk).count() == 1000);
+  check_flat_memory(ctx, 32);
+}
+
 TEST_CASE_FIXTURE(Scene, "distinct keeps more records than the budget holds") {
   const Context ctx{settings({.workers = 1, .memory = 16 * kMiB})};
   const auto once = rows(ctx, 128, 2);
