@@ -45,7 +45,10 @@ Stats::Stats(std::span<const double> values) : count_{std::ssize(values)} {
   centre_ = min_ == max_ ? min_ : sum_ / count;
   if (!std::isfinite(sum_)) {
     centre_ = fold_in_lanes(values, 0, [count](double mean, double value) { return mean + value / count; });
-    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) min_ = max_ = kNaN;
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
+      min_ = max_ = kNaN;
+    else
+      centre_ = std::clamp(centre_, min_, max_);
   }
   squares_ = fold_in_lanes(values, 0, [centre = centre_](double squares, double value) {
     return squares + (value - centre) * (value - centre);

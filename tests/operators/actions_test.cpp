@@ -259,7 +259,10 @@ TEST_CASE("numbers are summarised") {
   CHECK(all.count() == 10);
   CHECK(Doubles{all.sum(), all.mean(), all.min(), all.max(), all.variance()} == Doubles{100, 10, 1, 19, 33});
   CHECK(doubles({1e9 + 1, 1e9 + 2, 1e9 + 3}).variance() == 0.6666666666666666);
-  CHECK(doubles({1e308, 1e308}).mean() == 1e308);
+  for (const double huge : {1e308, std::numeric_limits<double>::max()}) {
+    const Stats same = doubles(std::vector(20, huge)).stats();
+    CHECK(Doubles{same.mean(), same.variance()} == Doubles{huge, 0});
+  }
   CHECK(ints(from_to(1, 5000), 3).variance() == doctest::Approx((5000.0 * 5000 - 1) / 12).epsilon(1e-14));
 }
 
