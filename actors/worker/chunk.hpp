@@ -44,7 +44,9 @@ class Chunk {
   // `data` and `holder` are only for the InputLost that damage causes.
   Piece take(DataId data, NodeId holder) {
     if (!local_) return std::move(pieces_[next_++]);
-    return read(loader_, local_->places[next_++], data, holder);
+    Piece piece = read(loader_, local_->places[next_++], data, holder);
+    if (empty()) loader_ = {};  // The last chunk of a stream may be kept long after it has been read.
+    return piece;
   }
   static Piece read(PieceLoader& loader, PieceScan::Place place, DataId data, NodeId holder) {
     try {
