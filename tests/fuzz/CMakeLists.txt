@@ -13,7 +13,7 @@ set(decoders
   messages/block messages/bytes
   operators/files/byte_source operators/files/compression operators/files/json_read operators/files/json_tokens
   operators/files/json_value operators/files/json_write operators/files/line_reader operators/files/listing
-  operators/files/object_format operators/files/os operators/files/part_writer operators/files/staged_output
+  operators/files/object_format operators/files/part_writer operators/files/paths operators/files/staged_output
   operators/files/text_format)
 list(TRANSFORM decoders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 add_library(fuzzed_decoders STATIC ${decoders})
