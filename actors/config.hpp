@@ -16,7 +16,7 @@ enum class LogLevel : std::uint8_t { info, warning, error };
 // Every field has an initialiser, so that `Config{.threads = 2}` draws no warning.
 struct Config {
   int threads = 0;      // Task slots per process. 0: the usable cores, shared among local workers.
-  int parallelism = 0;  // The default partition count. 0: all slots when the constructor returns.
+  int parallelism = 0;  // The default partition count. 0: all threads when the constructor returns.
   int workers = 0;      // Worker processes to start on this machine.
 
   std::string listen{};  // HOST:PORT at which workers join.

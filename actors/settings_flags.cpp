@@ -96,7 +96,7 @@ struct Setting {
 std::vector<Setting> describe(Config& c) {
   return {
       {"threads", "N", c.threads, read_integer<int>, "task slots per process (the usable cores)"},
-      {"parallelism", "N", c.parallelism, read_integer<int>, "the default partition count (all slots)"},
+      {"parallelism", "N", c.parallelism, read_integer<int>, "the default partition count (all threads)"},
       {"workers", "N", c.workers, read_integer<int>, "worker processes to start on this machine (0)"},
       {"listen", "HOST:PORT", c.listen, read_text, "where workers on other machines join"},
       {"min-workers", "N", c.min_workers, read_integer<int>, "with listen, the workers to wait for (1)"},

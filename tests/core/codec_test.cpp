@@ -73,6 +73,14 @@ struct Birthday {
 struct ShorterFirst {
   bool operator()(std::string_view a, std::string_view b) const { return a.size() < b.size(); }
 };
+#define TEN(x) x##0, x##1, x##2, x##3, x##4, x##5, x##6, x##7, x##8, x##9
+#define HUNDRED TEN(a), TEN(b), TEN(c), TEN(d), TEN(e), TEN(f), TEN(g), TEN(h), TEN(i), TEN(j)
+struct Widest {
+  int HUNDRED;
+};
+struct TooWide {
+  int HUNDRED, more;
+};
 class Money {
  public:
   explicit Money(long cents) : cents_{cents} {}
@@ -93,6 +101,7 @@ struct troupe::Codec<Money> {
 static_assert(Encodable<Order> && Encodable<Tree> && Encodable<Lone> && Encodable<std::vector<Money>>);
 static_assert(!Encodable<WithArray> && !Encodable<Derived> && !Encodable<WithPointer> && !Encodable<int*>);
 static_assert(!Encodable<WithBits> && !Encodable<WithUnion> && !Encodable<std::set<int, bool (*)(int, int)>>);
+static_assert(packed_size<Widest> == 400 && !Encodable<TooWide>);
 static_assert(packed_size<Padded> == 9 && Flat<std::pair<long, double>> && !Flat<std::tuple<int, int>>);
 static_assert(std::same_as<Owned<std::map<std::string_view, std::vector<std::string_view>>>,
                            std::map<std::string, std::vector<std::string>>>);

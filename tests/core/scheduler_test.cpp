@@ -197,6 +197,32 @@ TEST_CASE_FIXTURE(Story, "the fourth failure of a task fails its job") {
   CHECK(orders.only<order::EndRound>().error == "no luck (after 4 attempts)");
 }
 
+TEST_CASE_FIXTURE(Story, "the eighth worker that dies under a task fails its job") {
+  Orders orders = tell(job({}));
+  for (NodeId spare = kCarol; spare < kCarol + 8; ++spare) {
+    const Launch launch = orders.only<Launch>();
+    tell(joined(spare));
+    orders = tell(news::WorkerLost{launch.worker, "killed"});
+  }
+  CHECK(orders.only<order::EndRound>().error.find("lost 8 workers") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Story, "a task whose input is lost more than 32 times fails its job") {
+  Launch reducer = reach_reducer();
+  NodeId holder = kBob;
+  const auto lose_input = [&] {
+    news::TaskEnded ended = missed_bobs_output(reducer, news::Loss::Kind::damaged);
+    ended.loss.holder = holder;
+    return tell(ended);
+  };
+  for (int loss = 0; loss < 32; ++loss) {
+    const Launch map = lose_input().only<Launch>();
+    holder = map.worker;
+    reducer = tell(finished(map)).only<Launch>();
+  }
+  CHECK(lose_input().only<order::EndRound>().outcome == Outcome::failed);
+}
+
 TEST_CASE_FIXTURE(Story, "jobs share a map stage, and one carries on when the other is cancelled") {
   const auto [alices, bobs] = start_two({.round = 1, .maps = 2});
   tell(job({.round = 2, .maps = 2}));
@@ -236,7 +262,8 @@ TEST_CASE_FIXTURE(Story, "a task waits for the worker that has its cached block,
   CHECK_FALSE(tell(finished(bobs_next)).has<Launch>());
   CHECK(is(tell(finished(alices_next)).only<Launch>(), kResult, 2, kAlice));
 
-  const Launch stolen = wait(200ms).only<Launch>();
+  CHECK_FALSE(wait(99ms).has<Launch>());
+  const Launch stolen = wait(2ms).only<Launch>();
   CHECK(is(stolen, kResult, 3, kBob));
   CHECK(stolen.cached.at(0).holder == kAlice);
 }
@@ -244,7 +271,8 @@ TEST_CASE_FIXTURE(Story, "a task waits for the worker that has its cached block,
 TEST_CASE_FIXTURE(Story, "a straggler gets a second copy, and the slower one's output is dropped") {
   const auto [alices, bobs] = start_two({.maps = 2});
   tell(finished(alices));
-  const Launch copy = wait(1s).only<Launch>();
+  CHECK_FALSE(wait(499ms).has<Launch>());
+  const Launch copy = wait(2ms).only<Launch>();
   CHECK(is(copy, kMap, 1, kAlice));
 
   const Orders orders = tell(finished(copy));

@@ -111,6 +111,7 @@ TEST_CASE("a JSON value that does not fit is named") {
   CHECK_ERROR(parsed<int>("1.5"), "should be an integer");
   CHECK_ERROR(parsed<std::uint8_t>("256"), "from 0 to 255");
   CHECK_ERROR(parsed<std::uint64_t>("-1"), "from 0 to");
+  CHECK_ERROR(parsed<std::uint64_t>("18446744073709551616"), "line 1");
   CHECK_ERROR((parsed<std::pair<int, int>>("[1,2]\n[1]")), "length 2");
   CHECK(parsed<std::uint64_t>("18446744073709551615") == std::vector{UINT64_MAX});
 }

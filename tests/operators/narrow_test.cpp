@@ -234,7 +234,8 @@ TEST_CASE("a deep lineage is counted, printed and dropped") {
   CHECK(repeated(1000, map).count() == 1);
   CHECK_ERROR(repeated(4990, map).count(), "too deeply");
 #else
-  CHECK(repeated(4990, map).count() == 1);
+  CHECK(repeated(4999, map).count() == 1);
+  CHECK_ERROR(repeated(5000, map).count(), "more than 5000 operators deep");
 #endif
   counts_or_names_the_limit([&] { return repeated(100'000, map); }, 1);
   counts_or_names_the_limit(

@@ -346,6 +346,7 @@ TEST_CASE_FIXTURE(Scene, "workers can be added, frozen, thawed, slowed and kille
   CHECK_ERROR(ctx.faults().freeze_worker(0), "no live worker 0");
   CHECK_ERROR(ctx.faults().corrupt_block(99), "no live worker 99");
   CHECK_ERROR(ctx.faults().slow_worker(0, 0.5), "factor");
+  CHECK_ERROR(ctx.faults().slow_worker(0, 1e6 + 1), "factor");
 }
 
 TEST_CASE_FIXTURE(Scene, "32 workers finish a job") {

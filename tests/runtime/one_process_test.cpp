@@ -103,6 +103,8 @@ TEST_CASE("a bad setting is an error that names it") {
                                  "parallelism=1000001",
                                  "min-workers=100001",
                                  "worker-timeout=49ms",
+                                 "worker-timeout=721h",
+                                 "join-timeout=0ms",
                                  "join-timeout=721h",
                                  "memory=1M",
                                  "memory=-1G",
