@@ -10,7 +10,7 @@ namespace bench {
 template <class K>
 void time_ranking(Table& table, const Rows<K>& rows) {
   using Row = std::pair<K, Number>;
-  constexpr std::size_t kTop = 100;
+  static constexpr std::size_t kTop = 100;
   const auto leading = [&rows](const char* name, auto order) {
     return Loop{name, [=, &rows] {
                   std::vector<Row> best(kTop);
