@@ -56,6 +56,9 @@ class Actor {
   virtual void receive(const Message& message) = 0;
   // See Runtime::watch. `why` is empty if the other side hung up, as it does when its process ends.
   virtual void lost(NodeId /*node*/, std::string_view /*why*/) {}
+  // Whether its next start(), receive() or destruction will end within microseconds. This only steers
+  // threads.
+  virtual bool is_brief() const { return false; }
 };
 
 // Lets one task sleep. A notify() that comes before wait() is kept, and several count as one.

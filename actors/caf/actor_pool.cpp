@@ -85,6 +85,7 @@ class Host final : public caf::event_based_actor {
  private:
   void handle(Call call) {
     current_pool = &system();
+    PoolPolicy::begin_call(actor_ && !std::holds_alternative<Lost>(call) && actor_->is_brief());
     if (std::holds_alternative<Stop>(call)) {
       actor_.reset();
       quit();
@@ -133,6 +134,8 @@ class Alarm final : public caf::event_based_actor {
 struct PoolConfig : caf::actor_system_config {
   explicit PoolConfig(int threads) {
     set("scheduler.max-threads", threads);
+    set("scheduler.max-throughput",
+        64);  // Brief calls in a row, before the work that they queued gets a turn.
     module_factories.emplace_back(
         [](caf::actor_system& system) { return new caf::scheduler::coordinator<PoolPolicy>{system}; });
   }

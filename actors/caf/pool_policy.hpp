@@ -1,6 +1,9 @@
 // How the pool's threads wait for work: CAF's work sharing, except that one idle thread polls for a moment
 // before it sleeps. A reply usually comes within microseconds, and waking a thread costs far more than that.
 // An idle pool uses no CPU, which CAF's work stealing cannot offer.
+//
+// A thread wakes no other while its own work is brief, since it will soon come back for more. With every core
+// busy, the woken thread would push it aside or land beside a task, and a core would idle for milliseconds.
 #pragma once
 
 #include <semaphore.h>
@@ -67,18 +70,31 @@ class PoolPolicy : public caf::policy::work_sharing {
     }
     caf::resumable* job = pool.queue.front();
     pool.queue.pop_front();
+    own_pool = &pool;
+    is_brief = true;
     cover_queue(pool, lock);
     return job;
+  }
+
+  // A pool's thread says this before each call of an actor.
+  static void begin_call(bool brief) {
+    if (!std::exchange(is_brief, brief) || brief) return;
+    std::unique_lock lock{own_pool->lock};
+    cover_queue(*own_pool, lock);
   }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  static inline thread_local coordinator_data* own_pool = nullptr;
+  static inline thread_local bool is_brief = false;
+
   static constexpr std::chrono::microseconds kPollTime{20};
 
   // Unlocks, having made sure that any queued job will be seen.
   static void cover_queue(coordinator_data& pool, Lock& lock) {
-    const bool wake = !pool.queue.empty() && !pool.covered && pool.sleepers > 0;
+    const bool returns_soon = is_brief && own_pool == &pool;
+    const bool wake = !pool.queue.empty() && !pool.covered && !returns_soon && pool.sleepers > 0;
     if (wake) pool.covered = true;
     pool.has_work.store(!pool.queue.empty(), std::memory_order_relaxed);
     lock.unlock();

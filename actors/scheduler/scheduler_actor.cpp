@@ -70,6 +70,7 @@ class SchedulerActor final : public NodeActor {
         events_{std::move(events)},
         scheduler_{settings_from(node().config)} {}
 
+  bool is_brief() const override { return true; }
   void lost(NodeId worker, std::string_view why) override {
     if (members_->is_closed()) return;  // It was dismissed.
     decide(news::WorkerLost{worker, why.empty() ? explain_hang_up(worker) : std::string{why}});

@@ -29,18 +29,19 @@ class TaskActor final : public NodeActor {
       const CrashScope scope{order.id};
       task_->run();
     }
-    if (slowness_ <= 1 || task_->cancelled()) return report();
+    has_run_ = true;
+    // It reports in a call of its own, which is brief, so that this thread goes on to the next task.
+    if (slowness_ <= 1 || task_->cancelled()) return send(self(), [](Outgoing out) { out.setTick(); });
     const auto delay =
         static_cast<std::uint64_t>(static_cast<double>(task_->metrics.run_us) * (slowness_ - 1));
     task_->metrics.run_us += delay;
     tick_after(Duration{delay});
   }
+  bool is_brief() const override { return has_run_; }
 
  private:
-  // The delay of a slowed task is over, or it was cancelled.
-  void handle(Incoming /*in*/, const Message& /*message*/) override { report(); }
-
-  void report() {
+  // A tick, or a cancellation that cuts the delay of a slowed task short.
+  void handle(Incoming /*in*/, const Message& /*message*/) override {
     Block result;
     Block head = make_head([&](Outgoing out) {
       result = task_->report(out.initTaskEnded());
@@ -53,6 +54,7 @@ class TaskActor final : public NodeActor {
 
   std::shared_ptr<TaskRun> task_;
   double slowness_;
+  bool has_run_ = false;
 };
 
 class Executor final : public NodeActor {
@@ -65,6 +67,7 @@ class Executor final : public NodeActor {
     if (self().node != kDriver) runtime().watch(self(), kDriver);
   }
   void lost(NodeId /*node*/, std::string_view /*why*/) override { leave(false); }
+  bool is_brief() const override { return true; }
 
  private:
   static constexpr Duration kIdleAfter = 1s;

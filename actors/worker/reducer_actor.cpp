@@ -34,6 +34,7 @@ class ReducerActor final : public NodeActor {
       });
     }
   }
+  bool is_brief() const override { return true; }
   void lost(NodeId node, std::string_view /*why*/) override {
     const auto stream = open_.extract(node);
     if (!stream) return;

@@ -19,6 +19,7 @@ class ShuffleMapActor final : public NodeActor {
     });
   }
   void lost(NodeId /*node*/, std::string_view /*why*/) override { stop(); }
+  bool is_brief() const override { return reader_is_local(); }
 
  private:
   static constexpr std::size_t kMostPieces = 4096;
