@@ -1,6 +1,7 @@
 #include <troupe/operators/sources.hpp>
 
 #include <troupe/actors/engine.hpp>
+#include <troupe/shuffle/packed_run.hpp>
 
 namespace troupe::detail {
 namespace {
@@ -44,7 +45,21 @@ PartitionIndex partitions_or_default(const Engine& engine, Partitions partitions
 
 const std::shared_ptr<Storage>& storage_of(const Engine& engine) { return engine.node().storage; }
 
-void store_in_driver(Lineage& node, Runs runs) {
+PieceReader read_stored(Opening at) {
+  const Block& packed = at.step.code.prepared;
+  if (packed.empty()) return at.task.read_from_driver(at.step, at.partition);
+  return {read_packed(packed, at.partition, at.step.partitions), at.task};
+}
+
+// Tiny partitions travel with their step, since fetching one would take longer than its task.
+void store_in_driver(Lineage& node, Runs runs, PartitionIndex partitions) {
+  constexpr std::uint64_t kTinyBytes = 1 << 10;
+  constexpr std::uint64_t kMostPackedBytes = 1 << 20;
+  const std::uint64_t bytes = measure_runs(runs).bytes;
+  if (runs.size() <= 1 && bytes <= std::min(partitions * kTinyBytes, kMostPackedBytes)) {
+    node.step.code.prepared = pack_run(runs, partitions);
+    return;
+  }
   node.in_driver = true;
   node.engine()->store_original(node.step.id, {nullptr, std::move(runs)});
 }

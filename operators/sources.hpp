@@ -9,9 +9,10 @@ namespace troupe::detail {
 
 PartitionIndex partitions_or_default(const Engine& engine, Partitions partitions, const char* operator_name);
 const std::shared_ptr<Storage>& storage_of(const Engine& engine);
-// Hands runs to the driver's block store, for tasks to read with read_from_driver(), as long as the node
+// Keeps runs with a bucket for each partition, for tasks to read with read_stored(), as long as the node
 // lives.
-void store_in_driver(Lineage& node, Runs runs);
+void store_in_driver(Lineage& node, Runs runs, PartitionIndex partitions);
+PieceReader read_stored(Opening at);
 
 // Encodes the values at once, so the RDD does not depend on them afterwards.
 template <class Range>
@@ -39,10 +40,10 @@ auto parallelize(const std::shared_ptr<Engine>& engine, Range& values, Partition
                  take_next, [partition](std::size_t) { return partition; });
     }
     const auto kernel = [](Opening at) -> CursorPtr<T> {
-      return std::make_unique<Decoder<T>>(at.task.read_from_driver(at.step, at.partition));
+      return std::make_unique<Decoder<T>>(read_stored(at));
     };
     Rdd<T> rdd = make_rdd(engine, {"parallelize", site}, {}, fixed_partitions(count), kernel);
-    store_in_driver(*rdd.node(), writer.finish());
+    store_in_driver(*rdd.node(), writer.finish(), count);
     return rdd;
   }
 }
