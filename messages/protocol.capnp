@@ -38,6 +38,8 @@ struct Message {
     slowDown @22 :Float64;
     die @23 :Void;
     dismiss @24 :Void;
+    vacate @40 :UInt32;        # From a task that has followers: this slot's next may start.
+    recall @41 :UInt32;        # The tasks that wait in this slot are to go back to the scheduler.
     ping @25 :UInt64;          # Returned to the scheduler, which then answers the caller with this id.
 
     # To a block manager.
@@ -104,7 +106,7 @@ struct LostInput {
 }
 
 struct TaskEnded {
-  enum Status { succeeded @0; failed @1; fatal @2; inputLost @3; cancelled @4; }
+  enum Status { succeeded @0; failed @1; fatal @2; inputLost @3; cancelled @4; returned @5; }
   struct Transfer {
     from @0 :UInt32;
     bytes @1 :UInt64;
@@ -176,6 +178,7 @@ struct Launch {
   cached @7 :List(BlockName);
   mustFail @8 :Bool;
   maxResultBytes @9 :UInt64;
+  isFollowed @10 :Bool;  # The next launch for this slot waits until this task has ended.
 }
 
 struct DropBlocks {

@@ -3,10 +3,17 @@
 #include <troupe/messages/codec.hpp>
 
 namespace troupe::detail {
+namespace {
+
+bool is_counted(const BlockName& block, Lineage& node) {
+  node.counted.resize(node.step.partitions);
+  return node.counted.at(block.partition);
+}
+
+}  // namespace
 
 bool UpdateLedger::is_first_making(const BlockName& block, Lineage& node) {
-  node.counted.resize(node.step.partitions);
-  if (node.counted.at(block.partition)) return made_here_.contains(block);
+  if (is_counted(block, node)) return made_here_.contains(block);
   node.counted[block.partition] = true;
   made_here_.insert(block);
   return true;
@@ -21,9 +28,11 @@ void UpdateLedger::add(const std::vector<TaskUpdates>& tasks, const std::vector<
     return keeper == by_id.end() ? with_no_block : is_first_making(block, *keeper->second);
   };
   for (const TaskUpdates& task : tasks) {
+    Lineage& root = *by_id.at(task.task.data);
+    // Its first run belongs to a job that has yet to end, and may have done work that this one found cached.
+    if (task.is_rerun && !is_counted(task.task, root)) continue;
     // A map task that runs again adds nothing, even to a cache that was asked for since its first run.
-    const bool is_repeat =
-        by_id.at(task.task.data)->step.kind == StepKind::shuffle && !is_due(task.task, true);
+    const bool is_repeat = root.step.kind == StepKind::shuffle && !is_due(task.task, true);
     for (Update& update : from_block<std::vector<Update>>(task.updates)) {
       if (!is_due(update.found_in, true) || !is_due(update.feeds, counts) || is_repeat ||
           update.accumulator == 0)

@@ -37,6 +37,7 @@ struct Fault {
 struct TaskUpdates {
   BlockName task;  // Its stage and partition.
   Block updates;
+  bool is_rerun = false;  // It made a map output that had been made before.
 };
 
 namespace news {
@@ -74,7 +75,8 @@ struct StoredPartition {
   std::uint64_t bytes;
 };
 struct TaskEnded {
-  enum class Status : std::uint8_t { succeeded, failed, fatal, input_lost, cancelled };
+  // A task that is returned was still waiting behind another.
+  enum class Status : std::uint8_t { succeeded, failed, fatal, input_lost, cancelled, returned };
   NodeId worker;
   TaskId task;
   Status status = Status::succeeded;
@@ -127,6 +129,7 @@ struct LaunchTask {
   std::vector<DataId> shuffles;
   std::vector<CachedAt> cached;
   bool must_fail;
+  bool is_followed = false;  // The next launch is for the same slot, and waits there for this one.
 };
 struct Locations {
   std::vector<NodeId> holders;
@@ -140,6 +143,10 @@ struct SendLocations {
 struct CancelTask {
   NodeId worker;
   TaskId task;
+};
+struct RecallFollowers {
+  NodeId worker;
+  int slot;
 };
 struct EndRound {
   RoundId round;
@@ -179,8 +186,8 @@ struct Warn {
 
 }  // namespace order
 
-using Order = std::variant<order::LaunchTask, order::SendLocations, order::CancelTask, order::EndRound,
-                           order::CopyBlock, order::DropBlocks, order::Afflict, order::RetireWorker,
-                           order::Announce, order::Warn>;
+using Order = std::variant<order::LaunchTask, order::SendLocations, order::CancelTask, order::RecallFollowers,
+                           order::EndRound, order::CopyBlock, order::DropBlocks, order::Afflict,
+                           order::RetireWorker, order::Announce, order::Warn>;
 
 }  // namespace troupe::detail

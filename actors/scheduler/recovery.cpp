@@ -123,6 +123,7 @@ void Scheduler::on(news::TaskCrashed& crashed) {
   worker->doomed = true;  // Its other tasks are not to blame.
   const auto found = attempts_.find(crashed.task);
   if (found != attempts_.end() && found->second.worker == crashed.worker && found->second.round != nullptr) {
+    begin(crashed.task);
     const Attempt attempt = found->second;
     const std::string error =
         fmt::format("the stage that ends in {} crashed in partition {} with {} on worker {} ({})\n{}",
@@ -254,8 +255,10 @@ void Scheduler::speculate() {
     const auto other =
         std::ranges::find_if(free, [&](const auto& candidate) { return candidate.worker != attempt.worker; });
     const auto is_whole = [this](const Step* shuffle) { return table_.of(*shuffle).complete(); };
-    if (other != free.end() && std::ranges::all_of(attempt.work.stage->shuffles, is_whole))
-      launch(*attempt.round, attempt.work, other->worker, Cause::speculation);
+    if (other != free.end() && std::ranges::all_of(attempt.work.stage->shuffles, is_whole)) {
+      const NodeId worker = other->worker;
+      begin(launch(*attempt.round, attempt.work, worker, workers_.take_slot(worker), Cause::speculation));
+    }
   }
 }
 

@@ -201,6 +201,16 @@ std::optional<std::pair<Work, NodeId>> RoundState::take_local(WorkerTable& worke
   return std::nullopt;
 }
 
+std::optional<Work> RoundState::take_follower(const Stage& stage, NodeId worker, BlockTable& table) {
+  const auto preferred = preferred_.find(worker);
+  std::deque<Work>& queue = preferred == preferred_.end() ? queues_[kWorkerLane] : preferred->second;
+  if (queue.empty() || queue.front().stage != &stage || !is_pending(queue.front(), table))
+    return std::nullopt;
+  // One that may have killed a worker leads its row, so that the blame falls on it.
+  if (stage.parts[queue.front().part].lost_workers > 0) return std::nullopt;
+  return preferred == preferred_.end() ? take(kWorkerLane, table) : take_preferring(worker, table);
+}
+
 std::optional<Work> RoundState::steal(BlockTable& table) {
   while (!preferred_.empty()) {
     if (const auto work = take_preferring(preferred_.begin()->first, table)) return work;

@@ -30,6 +30,8 @@ struct Stage {
   std::optional<PartitionIndex> announced;  // The tasks that it last said it still needs.
   int finished = 0;
   Duration finished_time{};
+  int tiny_streak = 0;   // How many of the latest tasks succeeded in next to no time,
+  Duration tiny_time{};  // and what they took together.
 };
 
 struct Work {
@@ -64,6 +66,7 @@ class RoundState {
   // Each takes work that is neither done nor running, if there is any.
   std::optional<Work> take(Lane lane, BlockTable& table);
   std::optional<Work> steal(BlockTable& table);
+  std::optional<Work> take_follower(const Stage& stage, NodeId worker, BlockTable& table);
   // The same for a free worker that has the work's cached blocks. One that is found full is not looked at
   // again until it is offered, so that the cost does not depend on the number of workers.
   std::optional<std::pair<Work, NodeId>> take_local(WorkerTable& workers, BlockTable& table);

@@ -18,6 +18,7 @@ Outcome outcome_of(Status status) {
     case Status::input_lost:
       return Outcome::input_lost;
     case Status::cancelled:
+    case Status::returned:
       return Outcome::cancelled;
     default:
       return Outcome::failed;
@@ -70,6 +71,7 @@ void Scheduler::on(news::DataReleased& released) {
 }
 
 void Scheduler::on(news::Tick& /*tick*/) {
+  recall_delayed_followers();
   deal_with_stuck_tasks();
   give_up_on_missing_slots();
   speculate();
@@ -86,6 +88,7 @@ void Scheduler::replan(RoundState& round) {
 
 void Scheduler::requeue(const Attempt& attempt, Cause cause) {
   attempt.work.stage->parts[attempt.work.part].cause = cause;
+  attempt.work.stage->tiny_streak = 0;
   mark_stale(*attempt.round);
   if (!attempt.is_map) return;
   // Other rounds may have relied on it, and its own may turn out not to need it any more.
@@ -117,7 +120,7 @@ bool Scheduler::launch_from(RoundState& round, Lane lane) {
   if (const auto local = lane == kWorkerLane ? round.take_local(workers_, table_) : std::nullopt) {
     const auto [work, holder] = *local;
     round.last_local_launch = now_;
-    launch(round, work, holder, work.stage->parts[work.part].cause);
+    launch_row(round, work, holder);
     return true;
   }
   const NodeId worker = lane == kWorkerLane ? workers_.free_workers().begin()->worker : kDriver;
@@ -125,7 +128,7 @@ bool Scheduler::launch_from(RoundState& round, Lane lane) {
   if (!work && lane == kWorkerLane && now_ - round.last_local_launch >= kLocalityPatience)
     work = round.steal(table_);
   if (work) {
-    launch(round, *work, worker, work->stage->parts[work->part].cause);
+    launch_row(round, *work, worker);
   } else if (!round.has_work(lane)) {
     change(round, [] {});
   } else {
@@ -134,12 +137,11 @@ bool Scheduler::launch_from(RoundState& round, Lane lane) {
   return true;
 }
 
-void Scheduler::launch(RoundState& round, Work work, NodeId worker, Cause cause) {
+TaskId Scheduler::launch(RoundState& round, Work work, NodeId worker, int slot, Cause cause) {
   Stage& stage = *work.stage;
   Stage::Part& part = stage.parts[work.part];
   const PartitionIndex partition = round.partition_of(work);
   const TaskId task = next_task_++;
-  const int slot = workers_.take_slot(worker);
   if (!stage.is_result()) {
     BlockRecord& output = table_.of(*stage.root).blocks[partition];
     ++output.running;
@@ -155,25 +157,35 @@ void Scheduler::launch(RoundState& round, Work work, NodeId worker, Cause cause)
 
   const bool chaos_fails_it = cause_chaos(round, work, worker);
   const bool must_fail = chaos_fails_it || (tasks_to_fail_ > 0 && tasks_to_fail_-- > 0);
-  attempts_.emplace(task, Attempt{round.request.job,
-                                  &round,
-                                  work,
-                                  {stage.root->id, partition},
-                                  !stage.is_result(),
-                                  worker,
-                                  slot,
-                                  now_,
-                                  chaos_fails_it,
-                                  must_fail});
   // An attempt that chaos stops never reaches the user's functions, so they do not count it.
   const int attempt = chaos_fails_it ? part.launches : part.launches++;
-  announce(
-      event::TaskStarted{round.request.job, task, stage.root->id, partition, attempt, worker, slot, cause});
+  attempts_
+      .emplace(task, Attempt{round.request.job,
+                             &round,
+                             work,
+                             {stage.root->id, partition},
+                             !stage.is_result(),
+                             worker,
+                             slot,
+                             now_,
+                             chaos_fails_it,
+                             must_fail})
+      .first->second.unannounced =
+      event::TaskStarted{round.request.job, task, stage.root->id, partition, attempt, worker, slot, cause};
   std::vector<DataId> shuffles = send_locations(stage, worker);
   auto cached = stage.reads_cache ? table_.cached_inputs(*stage.root, partition, worker)
                                   : std::vector<order::CachedAt>{};
   orders_.emplace_back(order::LaunchTask{worker, task, slot, round.request.plan, stage.root, partition,
                                          attempt, std::move(shuffles), std::move(cached), must_fail});
+  return task;
+}
+
+// The attempt is, or has been, at the front of its slot.
+void Scheduler::begin(TaskId task) {
+  const auto found = attempts_.find(task);
+  if (found == attempts_.end() || found->second.round == nullptr || !found->second.unannounced) return;
+  announce(*std::exchange(found->second.unannounced, std::nullopt));
+  found->second.since = now_;
 }
 
 std::vector<DataId> Scheduler::send_locations(const Stage& stage, NodeId worker) {
@@ -210,6 +222,7 @@ void Scheduler::cancel(TaskId task, Duration more_grace) {
 void Scheduler::on(news::TaskEnded& ended) {
   const auto found = attempts_.find(ended.task);
   if (found == attempts_.end() || found->second.worker != ended.worker) return;
+  if (ended.status != Status::returned) begin(ended.task);
   const Attempt attempt = found->second;
   if (attempt.round != nullptr) detach(ended.task, found->second);
   attempts_.erase(found);
@@ -230,6 +243,7 @@ void Scheduler::on(news::TaskEnded& ended) {
     return;
   }
   announce_end(ended.task, attempt, outcome_of(ended.status), ended.error, &ended);
+  if (ended.status == Status::returned) return take_back(attempt);
   if (ended.status == Status::succeeded) return succeed(attempt, ended);
   if (ended.status == Status::input_lost) return recover_input(ended.task, attempt, ended);
   if (ended.status == Status::cancelled || attempt.failure_is_chaos) return requeue(attempt, Cause::retry);
@@ -240,14 +254,17 @@ void Scheduler::succeed(const Attempt& attempt, news::TaskEnded& ended) {
   RoundState& round = *attempt.round;
   Stage& stage = *attempt.work.stage;
   Stage::Part& part = stage.parts[attempt.work.part];
+  begin(attempt.follower);
   // The copy that lost is known to be slow, so it gets longer to stop before its worker is given up.
   for (const TaskId loser : std::vector{part.attempts})
     cancel(loser, kLoserPatience * (now_ - attempts_.at(loser).since));
+  const bool is_rerun = attempt.is_map && table_.of(*stage.root).blocks[attempt.name.partition].digest != 0;
   if (attempt.is_map && !accept_map_output(attempt, ended)) return;
 
   ++stage.finished;
   stage.finished_time += now_ - attempt.since;
-  if (!ended.updates.empty()) round.updates.push_back({attempt.name, std::move(ended.updates)});
+  note_run_time(stage, Duration{ended.metrics.run_us});
+  if (!ended.updates.empty()) round.updates.push_back({attempt.name, std::move(ended.updates), is_rerun});
   for (const news::StoredPartition& stored : ended.stored) {
     const auto step = std::ranges::find(stage.steps, stored.name.data, &Step::id);
     if (step == stage.steps.end() || stored.name.partition >= (*step)->partitions) continue;
@@ -335,6 +352,7 @@ void Scheduler::end_round(RoundState& round, Outcome outcome, std::string error)
 
 void Scheduler::announce_end(TaskId task, const Attempt& attempt, Outcome outcome, std::string error,
                              news::TaskEnded* ended) {
+  if (attempt.unannounced) return;
   announce(event::TaskEnded{attempt.job, task, attempt.name.data, attempt.name.partition, attempt.worker,
                             outcome, std::move(error), ended != nullptr ? ended->metrics : TaskMetrics{},
                             ended != nullptr ? std::move(ended->fetched) : std::vector<Transfer>{}});

@@ -1,6 +1,7 @@
 // The scheduler decides, and its actor only carries messages. It has no I/O, threads or clock, so any run can
-// be replayed. Its members are in four files: scheduler.cpp places tasks, recovery.cpp deals with whatever
-// goes wrong, replication.cpp keeps copies, and injection.cpp makes things go wrong on purpose.
+// be replayed. Its members are in five files: scheduler.cpp places tasks, followers.cpp sends tiny ones in
+// rows, recovery.cpp deals with whatever goes wrong, replication.cpp keeps copies, and injection.cpp makes
+// things go wrong on purpose.
 #pragma once
 
 #include <troupe/actors/scheduler/round_state.hpp>
@@ -41,6 +42,8 @@ class Scheduler {
     bool failure_is_chaos = false;
     bool failure_is_injected = false;
     bool is_stuck = false;
+    std::optional<event::TaskStarted> unannounced{};  // Set while it waits behind another task.
+    TaskId follower = 0;
   };
   // Free slots go to the highest priority, then to the round that has the fewest.
   struct Turn {
@@ -72,7 +75,8 @@ class Scheduler {
   void dispatch();
   bool launch_next(Lane lane);
   bool launch_from(RoundState& round, Lane lane);
-  void launch(RoundState& round, Work work, NodeId worker, Cause cause);
+  TaskId launch(RoundState& round, Work work, NodeId worker, int slot, Cause cause);
+  void begin(TaskId task);
   std::vector<DataId> send_locations(const Stage& stage, NodeId worker);
   void detach(TaskId task, Attempt& attempt);
   void cancel(TaskId task, Duration more_grace = {});
@@ -84,6 +88,13 @@ class Scheduler {
   void announce_end(TaskId task, const Attempt& attempt, Outcome outcome, std::string error = {},
                     news::TaskEnded* ended = nullptr);
   void announce(decltype(Event::what) what) { orders_.emplace_back(order::Announce{std::move(what)}); }
+
+  // followers.cpp
+  void launch_row(RoundState& round, Work first, NodeId worker);
+  int followers_for(const Stage& stage) const;
+  static void note_run_time(Stage& stage, Duration time);
+  void take_back(const Attempt& attempt);
+  void recall_delayed_followers();
 
   // recovery.cpp
   void on(news::WorkerLost& lost);

@@ -52,6 +52,7 @@ void write_launch(const order::LaunchTask& launch, wire::Launch::Builder out) {
   out.setAttempt(launch.attempt);
   out.setSlot(launch.slot);
   out.setMustFail(launch.must_fail);
+  out.setIsFollowed(launch.is_followed);
   fill_numbers(out.initShuffles(launch.shuffles.size()), launch.shuffles);
   fill_list(out.initCached(launch.cached.size()), launch.cached,
             [](auto entry, const order::CachedAt& block) {
@@ -255,6 +256,10 @@ class SchedulerActor final : public NodeActor {
   void carry_out(order::CancelTask& cancel) {
     if (senders_.contains(cancel.worker))
       send(executor_on(cancel.worker), [&](Outgoing out) { out.setCancelTask(cancel.task); });
+  }
+
+  void carry_out(order::RecallFollowers& recall) {
+    send(executor_on(recall.worker), [&](Outgoing out) { out.setRecall(recall.slot); });
   }
 
   void carry_out(order::EndRound& end) {

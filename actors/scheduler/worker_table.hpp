@@ -20,7 +20,8 @@ struct WorkerRecord {
   std::map<NodeId, int> cut_from;  // The other ends of those links, each with its share of the strikes.
   std::uint64_t last_used = 0;
   std::vector<int> free_slots;
-  std::set<RoundId> wanted_by;  // Rounds that found it full, and have tasks for its cached blocks.
+  std::map<int, int> followers;  // By slot, the tasks that it has beyond one.
+  std::set<RoundId> wanted_by;   // Rounds that found it full, and have tasks for its cached blocks.
   std::map<DataId, std::uint64_t> location_versions;
 };
 
@@ -39,10 +40,12 @@ class WorkerTable {
     worker.replaceable = joined.replaceable;
     for (int slot = joined.worker.slots; slot-- > 0;) worker.free_slots.push_back(slot);
     worker.slots = joined.worker.slots;
+    if (joined.worker.worker != kDriver) worker_slots_ += worker.slots;
     change(joined.worker.worker, [](WorkerRecord&) {});
   }
   void remove(NodeId id) {
     mark_leaving(id);
+    worker_slots_ -= workers_.at(id).slots;
     workers_.erase(id);
   }
   void mark_leaving(NodeId id) {
@@ -65,7 +68,14 @@ class WorkerTable {
     });
     return slot;
   }
+  void add_follower(NodeId id, int slot) { ++workers_.at(id).followers[slot]; }
+  // Called for each task that the slot was given. The last call frees it.
   void free_slot(NodeId id, int slot) {
+    auto& followers = workers_.at(id).followers;
+    if (const auto more = followers.find(slot); more != followers.end()) {
+      if (--more->second == 0) followers.erase(more);
+      return;
+    }
     change(id, [slot](WorkerRecord& worker) {
       worker.free_slots.push_back(slot);
       --worker.running;
@@ -80,6 +90,7 @@ class WorkerTable {
   bool driver_is_free() { return find(kDriver) != nullptr && !find(kDriver)->free_slots.empty(); }
   // Workers with a free slot, the least busy first. The driver is never among them.
   const std::set<Rank>& free_workers() const { return free_; }
+  int worker_slots() const { return worker_slots_; }
   std::map<NodeId, WorkerRecord>& all() { return workers_; }
 
  private:
@@ -95,6 +106,7 @@ class WorkerTable {
   std::map<NodeId, WorkerRecord> workers_;
   std::set<Rank> free_;
   std::uint64_t uses_ = 0;
+  int worker_slots_ = 0;
 };
 
 }  // namespace troupe::detail

@@ -5,6 +5,8 @@
 #include <troupe/actors/worker/block_manager.hpp>
 #include <troupe/actors/worker/task_run.hpp>
 
+#include <deque>
+
 namespace troupe::detail {
 namespace {
 
@@ -43,12 +45,20 @@ class TaskActor final : public NodeActor {
   // A tick, or a cancellation that cuts the delay of a slowed task short.
   void handle(Incoming /*in*/, const Message& /*message*/) override {
     Block result;
+    bool succeeded = false;
     Block head = make_head([&](Outgoing out) {
       result = task_->report(out.initTaskEnded());
+      succeeded = out.getTaskEnded().getStatus() == wire::TaskEnded::Status::SUCCEEDED;
       write_usage(*node().storage, out.getTaskEnded().initUsage());
     });
+    const std::optional<std::uint32_t> slot = task_->order().followed_in;
     task_.reset();  // What it holds of the user's goes before the job can end.
     stop();
+    if (slot) {
+      // Its followers would most likely fail in the same way.
+      if (!succeeded) send(executor_on(self().node), [&](Outgoing out) { out.setRecall(*slot); });
+      send(executor_on(self().node), [&](Outgoing out) { out.setVacate(*slot); });
+    }
     runtime().send(kScheduler, {self(), std::move(head), std::move(result), nullptr});
   }
 
@@ -72,6 +82,12 @@ class Executor final : public NodeActor {
  private:
   static constexpr Duration kIdleAfter = 1s;
 
+  struct Slot {
+    std::weak_ptr<TaskRun> running;
+    bool is_held = false;  // By a task with followers, which says when it has ended.
+    std::deque<std::shared_ptr<TaskRun>> followers;
+  };
+
   void handle(Incoming in, const Message& message) override {
     if (message.from.node != kDriver && message.from.node != self().node) unexpected(in);
     switch (in.which()) {
@@ -86,6 +102,11 @@ class Executor final : public NodeActor {
         return learn(in.getLocations());
       case wire::Message::LAUNCH:
         return launch(in.getLaunch());
+      case wire::Message::VACATE:
+        slots_[in.getVacate()].is_held = false;
+        return start_next(slots_[in.getVacate()]);
+      case wire::Message::RECALL:
+        return give_back(slots_[in.getRecall()], [](const TaskRun&) { return true; });
       case wire::Message::CANCEL_TASK:
         return cancel(in.getCancelTask(), message);
       case wire::Message::RELEASE:
@@ -134,26 +155,52 @@ class Executor final : public NodeActor {
     order.partition = in.getPartition();
     order.attempt = in.getAttempt();
     order.must_fail = in.getMustFail();
+    if (in.getIsFollowed()) order.followed_in = in.getSlot();
     order.max_result_bytes = in.getMaxResultBytes();
     for (const DataId shuffle : in.getShuffles()) order.shuffles.emplace(shuffle, locations_.at(shuffle));
     for (const auto block : in.getCached())
       order.cached.emplace(BlockName{block.getData(), block.getPartition()}, block.getNode());
 
-    auto task = std::make_shared<TaskRun>(shared_node(), std::move(order));
-    slots_[in.getSlot()] = task;
-    spawn<TaskActor>(shared_node(), node().address(Role::task, in.getTask()), std::move(task), slowness_);
+    Slot& slot = slots_[in.getSlot()];
+    slot.followers.push_back(std::make_shared<TaskRun>(shared_node(), std::move(order)));
+    start_next(slot);
     note_work();
   }
 
+  void start_next(Slot& slot) {
+    if (slot.is_held || slot.followers.empty()) return;
+    std::shared_ptr<TaskRun> task = std::move(slot.followers.front());
+    slot.followers.pop_front();
+    slot.running = task;
+    slot.is_held = task->order().followed_in.has_value();
+    const Address address = node().address(Role::task, task->id());
+    spawn<TaskActor>(shared_node(), address, std::move(task), slowness_);
+  }
+
+  template <class Which>
+  void give_back(Slot& slot, Which which) {
+    std::erase_if(slot.followers, [&](const std::shared_ptr<TaskRun>& task) {
+      if (!which(*task)) return false;
+      send(kScheduler, [&](Outgoing out) {
+        out.initTaskEnded().setTask(task->id());
+        out.getTaskEnded().setStatus(wire::TaskEnded::Status::RETURNED);
+        write_usage(*node().storage, out.getTaskEnded().initUsage());
+      });
+      return true;
+    });
+  }
+
   void cancel(TaskId id, const Message& message) {
-    for (const auto& slot : slots_) {
-      if (const auto task = slot.second.lock(); task && task->id() == id) task->interrupt();
+    for (auto& [number, slot] : slots_) {
+      if (const auto task = slot.running.lock(); task && task->id() == id) task->interrupt();
+      give_back(slot, [id](const TaskRun& follower) { return follower.id() == id; });
     }
     runtime().send(node().address(Role::task, id), message);
   }
   void interrupt_all() {
-    for (const auto& slot : slots_) {
-      if (const auto task = slot.second.lock()) task->interrupt();
+    for (auto& [number, slot] : slots_) {
+      if (const auto task = slot.running.lock()) task->interrupt();
+      slot.followers.clear();
     }
   }
   void leave(bool dismissed) {
@@ -198,7 +245,7 @@ class Executor final : public NodeActor {
   void rest_if_idle() {
     send(kScheduler, [&](Outgoing out) { write_usage(*node().storage, out.initUsage()); });
     ticking_ = std::exchange(worked_, false) ||
-               std::ranges::any_of(slots_, [](const auto& slot) { return !slot.second.expired(); });
+               std::ranges::any_of(slots_, [](const auto& slot) { return !slot.second.running.expired(); });
     if (ticking_) return tick_after(kIdleAfter);
     node().storage->pool->trim();
   }
@@ -207,7 +254,7 @@ class Executor final : public NodeActor {
   PlanReceiver receiver_;
   std::map<std::uint64_t, std::shared_ptr<const Plan>> plans_;
   std::map<DataId, std::shared_ptr<const ShuffleLocations>> locations_;
-  std::map<std::uint32_t, std::weak_ptr<TaskRun>> slots_;
+  std::map<std::uint32_t, Slot> slots_;
   double slowness_ = 1;
   bool worked_ = false;
   bool ticking_ = false;

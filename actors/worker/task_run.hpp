@@ -21,6 +21,7 @@ struct TaskOrder {
   PartitionIndex partition = 0;
   int attempt = 0;
   bool must_fail = false;
+  std::optional<std::uint32_t> followed_in;  // Its slot, if other tasks wait there.
   std::size_t max_result_bytes = 0;
   std::map<DataId, std::shared_ptr<const ShuffleLocations>> shuffles;
   std::map<BlockName, NodeId> cached;  // The blocks that the scheduler knows of.

@@ -53,8 +53,9 @@ news::RoundSubmitted job(const JobShape& shape) {
 
 news::WorkerJoined joined(NodeId worker, int slots = 1) { return {{worker, "host", 0, slots, 0}}; }
 
-news::TaskEnded finished(const Launch& launch) {
+news::TaskEnded finished(const Launch& launch, Duration took = 10ms) {
   news::TaskEnded ended{.worker = launch.worker, .task = launch.task, .digest = 1};
+  ended.metrics.run_us = took.count();
   if (launch.plan->steps.front().persisted() && launch.cached.empty())
     ended.stored = {{{kSource, launch.partition}, 1}};
   return ended;
@@ -266,6 +267,34 @@ TEST_CASE_FIXTURE(Story, "a task waits for the worker that has its cached block,
   const Launch stolen = wait(2ms).only<Launch>();
   CHECK(is(stolen, kResult, 3, kBob));
   CHECK(stolen.cached.at(0).holder == kAlice);
+}
+
+TEST_CASE_FIXTURE(Story, "tiny tasks go in rows, and a follower that is held up comes back as it left") {
+  const Launch alices = start_two({.results = 100}).first;
+  const auto row = tell(finished(alices, 5us)).all<Launch>();
+  REQUIRE(row.size() == 2);
+  CHECK((row[0].is_followed && !row[1].is_followed && row[1].slot == row[0].slot));
+
+  CHECK(wait(50ms).only<order::RecallFollowers>().worker == kAlice);
+  CHECK(tell(news::TaskEnded{kAlice, row[1].task, Status::returned}).list.empty());
+
+  std::deque<Launch> running{row[0]};
+  while (running.front().partition != row[1].partition) {
+    for (const Launch& next : tell(finished(running.front())).all<Launch>()) running.push_back(next);
+    running.pop_front();
+    REQUIRE_FALSE(running.empty());
+  }
+  CHECK(running.front().attempt == 0);
+}
+
+TEST_CASE_FIXTURE(Story, "tasks go one by one if they take long or may have side effects") {
+  SUBCASE("long") {
+    CHECK(tell(finished(start_two({.results = 100}).first, 1001us)).all<Launch>().size() == 1);
+  }
+  SUBCASE("side effects") {
+    const Launch first = start_two({.results = 100, .needs = {.one_copy = true}}).first;
+    CHECK(tell(finished(first, 5us)).all<Launch>().size() == 1);
+  }
 }
 
 TEST_CASE_FIXTURE(Story, "a straggler gets a second copy, and the slower one's output is dropped") {

@@ -34,6 +34,34 @@ TEST_CASE_FIXTURE(Scene, "records that were dealt out twice come once each, afte
                ": its process ended with SIGKILL"));
 }
 
+TEST_CASE_FIXTURE(Scene, "tiny tasks that wait behind a long one move to another worker, and count once") {
+  const Context ctx{settings({.workers = 2})};
+  const auto total = ctx.accumulator(Number{0});
+  const auto job = ctx.range(-1000, 1000, 1, 2000).map(held_at_zero).map(Count{total}).async().count();
+  await_note("held");
+  CHECK(eventually([&] { return job.progress().finished_tasks >= 1999; }));
+  note("go");
+  CHECK(job.get() == 2000);
+  CHECK(total.value() == 2000);
+}
+
+TEST_CASE_FIXTURE(Scene, "a job that remakes another's map output from the cache loses none of its counts") {
+  const Context ctx{settings({.threads = 2})};
+  const auto total = ctx.accumulator(Number{0});
+  const auto dealt = ctx.range(0, 10, 1, 2).map(Count{total}).cache().repartition(1);
+  const auto first = dealt.map(held_at_zero).async().count();
+  await_note("held");
+  ctx.faults().pause();
+  ctx.faults().drop_shuffle_output(0);
+  const auto second = dealt.async({.priority = 1}).count();
+  REQUIRE(eventually([&] { return !second.report().stages.empty(); }));
+  ctx.faults().resume();
+  CHECK(second.get() == 10);
+  note("go");
+  CHECK(first.get() == 10);
+  CHECK(total.value() == 10);
+}
+
 TEST_CASE_FIXTURE(Scene, "only what the lost worker held is computed again") {
   const Context ctx{settings({.workers = 3})};
   ctx.faults().pause();

@@ -39,7 +39,7 @@ class Program {
   }
 
  private:
-  int partitions() { return dice_.between(1, is_large_ ? 2 : 5); }
+  int partitions() { return dice_.between(1, is_large_ ? 2 : is_wide_ ? 40 : 5); }
 
   Records source() {
     const std::int64_t size = is_large_ ? 120'000 : dice_.below(80);
@@ -153,6 +153,7 @@ class Program {
   const Context& context_;
   const bool is_calm_;
   const bool is_large_ = dice_.one_in(1000);  // Enough for streams to run out of credit.
+  const bool is_wide_ = dice_.one_in(12);     // Only many tasks go to workers in rows.
   const bool has_forks_ = dice_.one_in(2);
   bool has_keyed_operator_ = false;
 
