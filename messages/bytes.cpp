@@ -23,7 +23,10 @@ detail::Block Writer::finish() {
 void Writer::grow(std::size_t extra) {
   constexpr std::size_t kSmallest = 128;
   const std::size_t used = size();
-  detail::Buffer larger{std::max({kSmallest, used + extra + 1, 2 * buffer_.size()})};
+  // A large buffer's pages cost nothing until they are written, whereas each step costs a copy.
+  constexpr std::size_t kLongestLeap = std::size_t{256} << 20;
+  const std::size_t leap = used < detail::kLargeBytes ? 0 : std::min(8 * used, kLongestLeap);
+  detail::Buffer larger{std::max({kSmallest, used + extra + 1, 2 * buffer_.size(), leap})};
   view().copy(larger.data(), used);
   *this = Writer{std::move(larger)};
   at_ += used;

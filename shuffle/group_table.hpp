@@ -16,6 +16,7 @@ class GroupTable {
  public:
   // Says whether it is still within its limit.
   bool add(Batch<std::pair<K, V>> batch, Matches& matches) {
+    KeyId next_key = keys_.size();
     keys_.look_up(Keys<K>{batch}, matches, std::numeric_limits<std::size_t>::max());
     ids_.insert(ids_.end(), matches.ids, matches.ids + batch.size);
     values_.make_room(batch.size);
@@ -23,11 +24,14 @@ class GroupTable {
     std::size_t bytes = bytes_;
     std::size_t within_limit = within_limit_;
     std::size_t heaviest = heaviest_;
-    for (auto& record : batch) {
+    for (const KeyId* id = matches.ids; auto& record : batch) {
+      const bool is_new = *id++ == next_key;
+      next_key += is_new;
       within_limit += bytes <= kTableBytes;
-      const std::size_t weight = footprint(record);
-      heaviest = std::max(heaviest, weight);
-      bytes += weight + kOverheadBytes;
+      const std::size_t key_bytes = footprint(record.first);
+      const std::size_t value_bytes = footprint(record.second);
+      heaviest = std::max(heaviest, key_bytes + value_bytes);
+      bytes += is_new * key_bytes + value_bytes + kOverheadBytes;
       keep_views(out.add([&] { return extract(record.second, batch.owned); }), arena_);
     }
     bytes_ = bytes;
