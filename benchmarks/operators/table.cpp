@@ -4,6 +4,7 @@
 #include "common/measure.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -90,7 +91,11 @@ void Table::time(const char* name, Work work, const Task& troupe, const Loop& lo
       fmt::format("{:<44} {:>10.3f} {:>10.1f}", input_ + name, seconds * 1e3, seconds * per_record);
   std::optional<double> share;
   if (loop.run && has_loops()) {
-    if (!loops_.contains(loop.name)) loops_.emplace(loop.name, best_of(loop.run));
+    if (!loops_.contains(loop.name)) {
+      loops_.emplace(loop.name, best_of(loop.run));
+      malloc_trim(
+          0);  // Or the next cell would pay for merging the millions of nodes that the loop has freed.
+    }
     const Timing plain = loops_.at(loop.name);
     if (number != plain.number && !loop.is_random)
       throw troupe::Error{
