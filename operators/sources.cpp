@@ -56,7 +56,8 @@ void store_in_driver(Lineage& node, Runs runs, PartitionIndex partitions) {
   constexpr std::uint64_t kTinyBytes = 1 << 10;
   constexpr std::uint64_t kMostPackedBytes = 1 << 20;
   const std::uint64_t bytes = measure_runs(runs).bytes;
-  if (runs.size() <= 1 && bytes <= std::min(partitions * kTinyBytes, kMostPackedBytes)) {
+  if (runs.size() <= 1 && bytes <= partitions * kTinyBytes &&
+      bytes + partitions * kPackedBucketBytes <= kMostPackedBytes) {
     node.step.code.prepared = pack_run(runs, partitions);
     return;
   }

@@ -11,6 +11,8 @@ struct Place {
   std::uint32_t records;
 };
 
+static_assert(packed_size<Place> == kPackedBucketBytes);
+
 class OnePiece final : public PieceSource {
  public:
   explicit OnePiece(Piece piece) : piece_{std::move(piece)} {}

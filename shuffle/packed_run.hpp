@@ -5,6 +5,8 @@
 
 namespace troupe::detail {
 
+inline constexpr std::uint64_t kPackedBucketBytes = 12;
+
 // Takes one run or none.
 Block pack_run(const Runs& runs, Bucket buckets);
 std::unique_ptr<PieceSource> read_packed(const Block& packed, Bucket bucket, Bucket buckets);

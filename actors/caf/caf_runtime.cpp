@@ -1,6 +1,7 @@
 #include <troupe/actors/caf/actor_pool.hpp>
 #include <troupe/actors/caf/caf_runtime.hpp>
 #include <troupe/actors/caf/gateway.hpp>
+#include <troupe/actors/caf/pool_policy.hpp>
 #include <troupe/actors/network/sockets.hpp>
 #include <troupe/messages/error.hpp>
 
@@ -22,6 +23,7 @@ constexpr Duration kDestructorLimit = 2s;
 class ThreadSignal final : public Signal {
  public:
   void wait() override {
+    PoolPolicy::begin_call(false);  // Even a brief actor may call a user's function that asks another actor.
     std::unique_lock lock{mutex_};
     changed_.wait(lock, [this] { return std::exchange(notified_, false); });
   }

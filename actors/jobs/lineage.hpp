@@ -7,6 +7,7 @@
 
 #include <troupe/actors/plan.hpp>
 
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -89,6 +90,8 @@ class Lineage : public std::enable_shared_from_this<Lineage> {
   std::vector<JobId> waiting_jobs;
   // For each partition, whether the accumulator updates behind its block have been counted.
   std::vector<bool> counted;
+  // The updates of map tasks that ran again, and whose jobs ended before that of their first run.
+  std::multimap<PartitionIndex, Block> early_reruns;
 
  private:
   friend std::vector<LineagePtr> resolve(const LineagePtr& root);

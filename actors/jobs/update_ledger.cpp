@@ -30,7 +30,10 @@ void UpdateLedger::add(const std::vector<TaskUpdates>& tasks, const std::vector<
   for (const TaskUpdates& task : tasks) {
     Lineage& root = *by_id.at(task.task.data);
     // Its first run belongs to a job that has yet to end, and may have done work that this one found cached.
-    if (task.is_rerun && !is_counted(task.task, root)) continue;
+    if (task.is_rerun && !is_counted(task.task, root)) {
+      root.early_reruns.emplace(task.task.partition, task.updates);
+      continue;
+    }
     // A map task that runs again adds nothing, even to a cache that was asked for since its first run.
     const bool is_repeat = root.step.kind == StepKind::shuffle && !is_due(task.task, true);
     for (Update& update : from_block<std::vector<Update>>(task.updates)) {
@@ -40,6 +43,9 @@ void UpdateLedger::add(const std::vector<TaskUpdates>& tasks, const std::vector<
       Entry entry{{!update.exhausted, task.task}, std::move(update.value)};
       const auto [known, is_new] = entries_.try_emplace({update.accumulator, update.visited});
       if (is_new || entry.rank < known->second.rank) known->second = std::move(entry);
+    }
+    while (const auto rerun = root.early_reruns.extract(task.task.partition)) {
+      for (const Update& update : from_block<std::vector<Update>>(rerun.mapped())) is_due(update.feeds, true);
     }
   }
 }

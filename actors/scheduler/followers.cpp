@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestTinyTask = 1ms;
 constexpr Duration kLongestRow = 2ms;
 constexpr Duration kLongestDelay = 20ms;
+constexpr Duration kLongestSilence = 500ms;
 constexpr int kMostFollowers = 128;
 
 }  // namespace
@@ -27,6 +28,7 @@ void Scheduler::launch_row(RoundState& round, Work first, NodeId worker) {
     workers_.add_follower(worker, slot);
     Attempt& before = attempts_.at(last);
     last = before.follower = launch(round, *work, worker, slot, stage.parts[work->part].cause);
+    change(round, [&] { ++round.followed; });
   }
   begin(head);
 }
@@ -51,16 +53,26 @@ void Scheduler::take_back(const Attempt& attempt) {
   Stage::Part& part = attempt.work.stage->parts[attempt.work.part];
   if (!attempt.failure_is_chaos) --part.launches;
   if (attempt.failure_is_injected && !attempt.failure_is_chaos) ++tasks_to_fail_;
-  requeue(attempt, attempt.unannounced ? attempt.unannounced->cause : Cause::retry);
+  requeue(attempt, attempt.cause);
 }
 
-void Scheduler::recall_delayed_followers() {
+void Scheduler::recall_followers(Duration waited) {
   std::set<std::pair<NodeId, int>> slots;
   for (const auto& [task, attempt] : attempts_) {
-    if (attempt.unannounced && now_ - attempt.since > kLongestDelay)
-      slots.emplace(attempt.worker, attempt.slot);
+    if (attempt.is_waiting && now_ - attempt.since >= waited) slots.emplace(attempt.worker, attempt.slot);
   }
   for (const auto& [worker, slot] : slots) orders_.emplace_back(order::RecallFollowers{worker, slot});
+}
+
+// A frozen worker gives nothing back, so its followers are launched again as a straggler would be.
+void Scheduler::rescue_delayed_followers() {
+  for (auto& [task, attempt] : attempts_) {
+    if (!attempt.is_waiting || attempt.round == nullptr || now_ - attempt.since < kLongestSilence) continue;
+    const Attempt stranded = attempt;
+    cancel_loser(task);
+    requeue(stranded, Cause::speculation);
+  }
+  recall_followers(kLongestDelay);
 }
 
 }  // namespace troupe::detail

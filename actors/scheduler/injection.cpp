@@ -67,6 +67,7 @@ void Scheduler::inject(const Fault& fault, bool by_chaos) {
     case Kind::resume:
       paused_ = fault.kind == Kind::pause;
       steps_ = 0;
+      if (paused_) recall_followers({});
       break;
     case Kind::step:
       ++steps_;

@@ -78,6 +78,7 @@ class RoundState {
   std::size_t result_bytes = 0;
   std::vector<TaskUpdates> updates;
   std::set<TaskId> attempts;
+  std::size_t followed = 0;  // The attempts that share their slot with a later one.
   std::set<DataId> awaited;
   std::uint64_t last_served = 0;
   Time last_local_launch{};

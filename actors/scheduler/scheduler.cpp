@@ -71,7 +71,7 @@ void Scheduler::on(news::DataReleased& released) {
 }
 
 void Scheduler::on(news::Tick& /*tick*/) {
-  recall_delayed_followers();
+  rescue_delayed_followers();
   deal_with_stuck_tasks();
   give_up_on_missing_slots();
   speculate();
@@ -159,19 +159,9 @@ TaskId Scheduler::launch(RoundState& round, Work work, NodeId worker, int slot, 
   const bool must_fail = chaos_fails_it || (tasks_to_fail_ > 0 && tasks_to_fail_-- > 0);
   // An attempt that chaos stops never reaches the user's functions, so they do not count it.
   const int attempt = chaos_fails_it ? part.launches : part.launches++;
-  attempts_
-      .emplace(task, Attempt{round.request.job,
-                             &round,
-                             work,
-                             {stage.root->id, partition},
-                             !stage.is_result(),
-                             worker,
-                             slot,
-                             now_,
-                             chaos_fails_it,
-                             must_fail})
-      .first->second.unannounced =
-      event::TaskStarted{round.request.job, task, stage.root->id, partition, attempt, worker, slot, cause};
+  const BlockName name{stage.root->id, partition};
+  attempts_.emplace(task, Attempt{round.request.job, &round, work, name, !stage.is_result(), worker, slot,
+                                  attempt, cause, now_, chaos_fails_it, must_fail});
   std::vector<DataId> shuffles = send_locations(stage, worker);
   auto cached = stage.reads_cache ? table_.cached_inputs(*stage.root, partition, worker)
                                   : std::vector<order::CachedAt>{};
@@ -183,9 +173,12 @@ TaskId Scheduler::launch(RoundState& round, Work work, NodeId worker, int slot, 
 // The attempt is, or has been, at the front of its slot.
 void Scheduler::begin(TaskId task) {
   const auto found = attempts_.find(task);
-  if (found == attempts_.end() || found->second.round == nullptr || !found->second.unannounced) return;
-  announce(*std::exchange(found->second.unannounced, std::nullopt));
-  found->second.since = now_;
+  if (found == attempts_.end()) return;
+  Attempt& attempt = found->second;
+  if (attempt.round == nullptr || !std::exchange(attempt.is_waiting, false)) return;
+  attempt.since = now_;
+  announce(event::TaskStarted{attempt.job, task, attempt.name.data, attempt.name.partition, attempt.number,
+                              attempt.worker, attempt.slot, attempt.cause});
 }
 
 std::vector<DataId> Scheduler::send_locations(const Stage& stage, NodeId worker) {
@@ -207,7 +200,10 @@ std::vector<DataId> Scheduler::send_locations(const Stage& stage, NodeId worker)
 void Scheduler::detach(TaskId task, Attempt& attempt) {
   RoundState& round = *std::exchange(attempt.round, nullptr);
   std::erase(attempt.work.stage->parts[attempt.work.part].attempts, task);
-  change(round, [&] { round.attempts.erase(task); });
+  change(round, [&] {
+    round.attempts.erase(task);
+    round.followed -= attempt.follower != 0 ? 1 : 0;
+  });
   if (attempt.is_map) --table_.of(*attempt.work.stage->root).blocks[attempt.name.partition].running;
 }
 
@@ -217,6 +213,11 @@ void Scheduler::cancel(TaskId task, Duration more_grace) {
   detach(task, attempt);
   attempt.since = now_ + more_grace;
   orders_.emplace_back(order::CancelTask{attempt.worker, task});
+}
+
+// It is known to be slow, so it gets longer to stop before its worker is given up.
+void Scheduler::cancel_loser(TaskId task) {
+  cancel(task, kLoserPatience * (now_ - attempts_.at(task).since));
 }
 
 void Scheduler::on(news::TaskEnded& ended) {
@@ -255,9 +256,7 @@ void Scheduler::succeed(const Attempt& attempt, news::TaskEnded& ended) {
   Stage& stage = *attempt.work.stage;
   Stage::Part& part = stage.parts[attempt.work.part];
   begin(attempt.follower);
-  // The copy that lost is known to be slow, so it gets longer to stop before its worker is given up.
-  for (const TaskId loser : std::vector{part.attempts})
-    cancel(loser, kLoserPatience * (now_ - attempts_.at(loser).since));
+  for (const TaskId loser : std::vector{part.attempts}) cancel_loser(loser);
   const bool is_rerun = attempt.is_map && table_.of(*stage.root).blocks[attempt.name.partition].digest != 0;
   if (attempt.is_map && !accept_map_output(attempt, ended)) return;
 
@@ -352,7 +351,7 @@ void Scheduler::end_round(RoundState& round, Outcome outcome, std::string error)
 
 void Scheduler::announce_end(TaskId task, const Attempt& attempt, Outcome outcome, std::string error,
                              news::TaskEnded* ended) {
-  if (attempt.unannounced) return;
+  if (attempt.is_waiting) return;
   announce(event::TaskEnded{attempt.job, task, attempt.name.data, attempt.name.partition, attempt.worker,
                             outcome, std::move(error), ended != nullptr ? ended->metrics : TaskMetrics{},
                             ended != nullptr ? std::move(ended->fetched) : std::vector<Transfer>{}});

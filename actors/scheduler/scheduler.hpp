@@ -38,11 +38,13 @@ class Scheduler {
     bool is_map;
     NodeId worker;
     int slot;
+    int number;
+    Cause cause;
     Time since;  // Its launch, or the start of its grace once it is cancelled.
     bool failure_is_chaos = false;
     bool failure_is_injected = false;
     bool is_stuck = false;
-    std::optional<event::TaskStarted> unannounced{};  // Set while it waits behind another task.
+    bool is_waiting = true;  // Behind another task, so that its start has not been announced.
     TaskId follower = 0;
   };
   // Free slots go to the highest priority, then to the round that has the fewest.
@@ -80,6 +82,7 @@ class Scheduler {
   std::vector<DataId> send_locations(const Stage& stage, NodeId worker);
   void detach(TaskId task, Attempt& attempt);
   void cancel(TaskId task, Duration more_grace = {});
+  void cancel_loser(TaskId task);
   void succeed(const Attempt& attempt, news::TaskEnded& ended);
   bool accept_map_output(const Attempt& attempt, const news::TaskEnded& ended);
   void drop_spent_shuffles(const RoundState& round);
@@ -94,7 +97,8 @@ class Scheduler {
   int followers_for(const Stage& stage) const;
   static void note_run_time(Stage& stage, Duration time);
   void take_back(const Attempt& attempt);
-  void recall_delayed_followers();
+  void recall_followers(Duration waited);
+  void rescue_delayed_followers();
 
   // recovery.cpp
   void on(news::WorkerLost& lost);
@@ -156,7 +160,8 @@ class Scheduler {
 template <class F>
 void Scheduler::change(RoundState& round, F fn) {
   const auto turn = [&round] {
-    return Turn{-std::int64_t{round.request.priority}, round.attempts.size(), round.last_served, round.id()};
+    return Turn{-std::int64_t{round.request.priority}, round.attempts.size() - round.followed,
+                round.last_served, round.id()};
   };
   for (auto& turns : turns_) turns.erase(turn());
   fn();

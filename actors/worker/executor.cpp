@@ -84,7 +84,9 @@ class Executor final : public NodeActor {
 
   struct Slot {
     std::weak_ptr<TaskRun> running;
-    bool is_held = false;  // By a task with followers, which says when it has ended.
+    bool is_held = false;       // By a task with followers, which says when it has ended.
+    bool expects_more = false;  // The last of its row has yet to arrive,
+    bool was_recalled = false;  // and is to go back when it does.
     std::deque<std::shared_ptr<TaskRun>> followers;
   };
 
@@ -106,7 +108,7 @@ class Executor final : public NodeActor {
         slots_[in.getVacate()].is_held = false;
         return start_next(slots_[in.getVacate()]);
       case wire::Message::RECALL:
-        return give_back(slots_[in.getRecall()], [](const TaskRun&) { return true; });
+        return recall(slots_[in.getRecall()]);
       case wire::Message::CANCEL_TASK:
         return cancel(in.getCancelTask(), message);
       case wire::Message::RELEASE:
@@ -163,8 +165,14 @@ class Executor final : public NodeActor {
 
     Slot& slot = slots_[in.getSlot()];
     slot.followers.push_back(std::make_shared<TaskRun>(shared_node(), std::move(order)));
-    start_next(slot);
+    slot.expects_more = in.getIsFollowed();
+    slot.was_recalled ? recall(slot) : start_next(slot);
     note_work();
+  }
+
+  void recall(Slot& slot) {
+    slot.was_recalled = slot.expects_more;
+    give_back(slot, [](const TaskRun&) { return true; });
   }
 
   void start_next(Slot& slot) {

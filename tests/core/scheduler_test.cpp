@@ -287,6 +287,27 @@ TEST_CASE_FIXTURE(Story, "tiny tasks go in rows, and a follower that is held up 
   CHECK(running.front().attempt == 0);
 }
 
+TEST_CASE_FIXTURE(Story, "a frozen worker's followers are launched elsewhere") {
+  const auto [alices, bobs] = start_two({.results = 100});
+  const Launch follower = tell(finished(alices, 5us)).all<Launch>().back();
+
+  CHECK(wait(500ms).only<order::CancelTask>().task == follower.task);
+  Launch next = bobs;
+  while (next.partition != follower.partition) next = tell(finished(next)).only<Launch>();
+  CHECK(next.worker == kBob);
+}
+
+TEST_CASE_FIXTURE(Story, "a row counts as one slot when jobs share them") {
+  tell(joined(kCarol));
+  const auto tiny = tell(job({.round = 1, .results = 100})).all<Launch>();
+  REQUIRE(tell(finished(tiny[0], 5us)).all<Launch>().size() == 2);
+  tell(job({.round = 2, .results = 100}));
+  const Launch long_one = tell(finished(tiny[1])).only<Launch>();
+  REQUIRE(long_one.plan->id == 2);
+
+  CHECK(tell(finished(tiny[2])).only<Launch>().plan->id == 1);
+}
+
 TEST_CASE_FIXTURE(Story, "tasks go one by one if they take long or may have side effects") {
   SUBCASE("long") {
     CHECK(tell(finished(start_two({.results = 100}).first, 1001us)).all<Launch>().size() == 1);

@@ -45,12 +45,17 @@ TEST_CASE_FIXTURE(Scene, "tiny tasks that wait behind a long one move to another
   CHECK(total.value() == 2000);
 }
 
-TEST_CASE_FIXTURE(Scene, "a job that remakes another's map output from the cache loses none of its counts") {
+TEST_CASE_FIXTURE(Scene,
+                  "a map output that a second job remakes, and ends first, counts once beside a cache") {
   const Context ctx{settings({.threads = 2})};
   const auto total = ctx.accumulator(Number{0});
-  const auto dealt = ctx.range(0, 10, 1, 2).map(Count{total}).cache().repartition(1);
+  const auto counted = ctx.range(0, 10, 1, 2).map(Count{total});
+  SUBCASE("that the first job filled") { counted.cache(); }
+  SUBCASE("that was asked for since") {}
+  const auto dealt = counted.repartition(1);
   const auto first = dealt.map(held_at_zero).async().count();
   await_note("held");
+  counted.cache();
   ctx.faults().pause();
   ctx.faults().drop_shuffle_output(0);
   const auto second = dealt.async({.priority = 1}).count();
@@ -59,6 +64,8 @@ TEST_CASE_FIXTURE(Scene, "a job that remakes another's map output from the cache
   CHECK(second.get() == 10);
   note("go");
   CHECK(first.get() == 10);
+  ctx.faults().drop_cached(counted, 0);
+  CHECK(counted.count() == 10);
   CHECK(total.value() == 10);
 }
 

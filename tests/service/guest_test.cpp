@@ -163,7 +163,12 @@ TEST_CASE("pooled memory goes back to the system") {
 
 TEST_CASE("a slot that is stuck in the driver is reported, and another stands in") {
   const Log log;
-  const Context ctx{{.threads = 2, .worker_timeout = 2s, .log = log}};
+  Accumulator<int> errors;
+  const auto log_with_count = [&](LogLevel level, std::string_view text) {  // A callback may ask an actor.
+    log(level, std::string{text} + " after " + std::to_string(errors.value()));
+  };
+  const Context ctx{{.threads = 2, .worker_timeout = 2s, .log = log_with_count}};
+  errors = ctx.accumulator(7);
   const Gate gate;
   const Count stuck = count(visiting(ctx, 2, gate));
   gate.await_tasks(2);
@@ -171,6 +176,7 @@ TEST_CASE("a slot that is stuck in the driver is reported, and another stands in
   CHECK_CANCELLED(stuck, "was cancelled");
   CHECK(ctx.range(0, 5).count() == 5);
   log.await("a slot is stuck");
+  log.await("after 7");
   gate.open();
 }
 
