@@ -216,13 +216,14 @@ class Broker final : public caf::io::broker {
     }}.detach();
   }
 
-  // A tick that is scheduled later supersedes this one.
+  // A tick that is scheduled later supersedes this one. The member of the same name would make the broker the
+  // sender, and a tick that was left in its mailbox would then keep it alive for good.
   void schedule_tick() {
     interval_ = board().tick_interval();
-    delayed_anon_send(caf::actor{this}, interval_,
-                      Errand{[number = ++ticks_, since = Clock::now()](Broker& self) {
-                        if (number == self.ticks_) self.tick(Clock::now() - since);
-                      }});
+    caf::delayed_anon_send(caf::actor{this}, interval_,
+                           Errand{[number = ++ticks_, since = Clock::now()](Broker& self) {
+                             if (number == self.ticks_) self.tick(Clock::now() - since);
+                           }});
   }
 
   void tick(Clock::duration elapsed) {
