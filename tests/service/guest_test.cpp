@@ -108,6 +108,19 @@ TEST_CASE("workers that end with their context are not reported as lost") {
   CHECK(warnings.entries().empty());
 }
 
+TEST_CASE("a context that ends as its heartbeat falls due leaves nothing behind") {
+  const std::int64_t before = descriptor_count();
+  for (int round = 0; round < 40; ++round) {
+    const Context ctx{{.threads = 1,
+                       .listen = "127.0.0.1:0",
+                       .min_workers = 0,
+                       .credentials = "none",
+                       .worker_timeout = 50ms}};
+    std::this_thread::sleep_for(round * 400us);  // Any moment must do. LeakSanitizer checks the memory.
+  }
+  wait_until([&] { return descriptor_count() <= before; });
+}
+
 TEST_CASE("a worker that is still starting when its context ends goes quietly") {
   const std::string output = output_of([] {
     for (int round = 0; round < 10; ++round) {
